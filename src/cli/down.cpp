@@ -24,9 +24,17 @@ std::optional<Site> site_to_remove(const Context& context, const std::optional<C
   if (!context.backends.sites.contains(file->provider)) return rehearsal;
   auto& sites = context.sites(file->provider);
   if (auto site = sites.find(file->name)) return site;
-  if (rehearsal) return rehearsal;
-  sites.discover(file->name, file->region);
-  return sites.find(file->name);
+  if (rehearsal && !sites.configured()) return rehearsal;
+  try {
+    sites.discover(file->name, file->region);
+  } catch (const Error& error) {
+    if (!rehearsal || error.kind() != Error::Kind::unavailable) throw;
+    warn({.message =
+              fmt::format("{} could not be asked for a cluster {}, so only the local one is taken down: {}",
+                          file->provider, file->name, error.what())});
+  }
+  auto site = sites.find(file->name);
+  return site ? site : rehearsal;
 }
 
 void confirm_down(const Context& context, const Site& site, bool delete_data) {

@@ -5,6 +5,7 @@ import base64
 import pytest
 
 import shapes
+from driver import REPOSITORY
 from people import changes
 
 
@@ -219,3 +220,17 @@ def test_a_cluster_is_not_forgotten_when_aws_cannot_be_asked(alice, person, acco
     account.set(expired=False)
     alice.remove()
     assert account.inventory() == []
+
+
+def test_a_rehearsal_is_not_taken_for_the_cluster_that_its_file_describes(alice, person, account):
+    alice.describe()
+    alice.make()
+    elsewhere = person()
+    elsewhere.describe()
+    elsewhere.env["MUSTER_PACKAGES"] = str(REPOSITORY / "build/packages")
+    elsewhere("up", "--provider", "local")
+    elsewhere("pause")
+    elsewhere.remove()
+    assert account.inventory() == [] and [each["provider"] for each in elsewhere.json("ls")] == ["local"]
+    elsewhere.remove()
+    assert elsewhere.json("ls") == []
