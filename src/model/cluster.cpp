@@ -9,6 +9,12 @@ namespace muster {
 
 std::string Group::node_name(int number) const { return fmt::format("{}-{}", name, number); }
 
+Strings Group::types() const {
+  auto all = hardware.substitutes;
+  all.insert(all.begin(), type);
+  return all;
+}
+
 std::string Group::recipe() const {
   return fmt::format("{}:{}", name,
                      digest(fmt::format("{} {} {} {} {} {} {} {} {}\n{}", cpus, memory, type, spot,

@@ -47,6 +47,8 @@ struct Group {
   bool operator==(const Group&) const = default;
 
   std::string node_name(int number) const;
+  /// Its own, then the substitutes.
+  Strings types() const;
   Bytes usable_memory() const { return memory - hardware.reserved; }
   /// A digest of everything that shapes a node. A node is replaced when it changes.
   std::string recipe() const;

@@ -245,7 +245,7 @@ class AwsProvider : public Provider {
 std::unique_ptr<Provider> make_provider(const Site& site) { return std::make_unique<AwsProvider>(site); }
 
 std::string visitor_key(const Site& site) {
-  const auto heads = look_up(api_for(site), Kind::instance, {{tag::id, site.id}, {tag::part, "head"}});
+  const auto heads = heads_of(api_for(site), site.id);
   return heads.empty() ? "" : heads[0].tag(tag::visitor);
 }
 

@@ -190,8 +190,7 @@ class AwsSites : public Sites {
       if (site.state == SiteState::running || site.state == SiteState::starting) return reach(site).log();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the serial console may show why
     }
-    const auto heads =
-        look_up(known_.api_for(site), Kind::instance, {{tag::id, site.id}, {tag::part, "head"}});
+    const auto heads = heads_of(known_.api_for(site), site.id);
     return heads.empty() ? "" : console_of(known_.api_for(site), heads[0].id);
   }
 
@@ -218,10 +217,10 @@ class AwsSites : public Sites {
     const auto now = allowed_by(&door);
     if (std::ranges::none_of(now, [](const auto& rule) { return rule.second == from_file; }))
       set_allowed(api, door.id, now, wanted_by(api, {}, digest(known_.link_to(site).key()), now));
-    const Inventory heads{look_up(api, Kind::instance, {{tag::id, site.id}, {tag::part, "head"}})};
+    const Inventory heads{heads_of(api, site.id)};
     ClusterSpec as_it_is{.groups = {}, .head = {.type = text(heads.all.at(0).facts, "instanceType")}};
     resolve_types(api, as_it_is);
-    observe(site, {{start_head(api, heads.all[0], head_types(as_it_is))}}, nullptr);
+    observe(site, {{start_head(api, heads.all[0], as_it_is.head.types())}}, nullptr);
     site.state = SiteState::starting;
     site.wish.reset();
     known_.save(site);

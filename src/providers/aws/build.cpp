@@ -103,7 +103,7 @@ class Builder {
         },
         "Asking for the head");
     head_ = tasks_.start(
-        [this, launched = launched_] { return start_head(work_.api, launched.get(), head_types(spec_)); },
+        [this, launched = launched_] { return start_head(work_.api, launched.get(), spec_.head.types()); },
         "Starting the head");
   }
 

@@ -112,7 +112,7 @@ void Directory::learn_from_head(Site& site, const Show& show) {
 bool Directory::look_at(Site& site) {
   const auto api = api_for(site);
   const auto recorded = site;
-  observe(site, {look_up(api, Kind::instance, {{tag::id, site.id}, {tag::part, "head"}})}, nullptr);
+  observe(site, {heads_of(api, site.id)}, nullptr);
   // A connection to a head that has stopped takes a while to notice.
   if (layout_of(site).door != layout_of(recorded).door) link_to(site).close();
   if (site.state == SiteState::running) return save(site), true;

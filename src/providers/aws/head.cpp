@@ -32,19 +32,13 @@ std::string door_of(const Resource& head) {
   return outside.empty() ? text(head.facts, "privateIpAddress") : outside;
 }
 
-Strings head_types(const ClusterSpec& spec) {
-  auto types = spec.head.hardware.substitutes;
-  types.insert(types.begin(), spec.head.type);
-  return types;
-}
-
 Resource launch_head(const Work& work, const HeadKeys& keys, const Strings& groups,
                      const std::function<std::string(const Zone&)>& subnet_in) {
   const auto& spec = work.spec();
   // A volume cannot leave its zone, which the survey has put first.
   const std::span zones(work.layout.zones.data(),
                         work.have.find("data") != nullptr ? 1 : work.layout.zones.size());
-  for (const auto& type : head_types(spec)) {
+  for (const auto& type : spec.head.types()) {
     for (const auto& zone : zones) {
       const auto subnet = std::ranges::count(zone.types, type) > 0 ? subnet_in(zone) : "";
       if (subnet.empty()) continue;
@@ -62,7 +56,7 @@ Resource launch_head(const Work& work, const HeadKeys& keys, const Strings& grou
       if (tolerating({Sort::no_capacity}, [&] { head = run_one(work, parameters); })) return head;
     }
   }
-  throw Error(fmt::format("AWS has no {} for the head in {}", listed(head_types(spec)),
+  throw Error(fmt::format("AWS has no {} for the head in {}", listed(spec.head.types()),
                           zones.size() == 1 ? zones[0].name : spec.region),
               "Try again in a few minutes, or choose another type with 'head: {type: ...}'.");
 }

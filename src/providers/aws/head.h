@@ -20,7 +20,4 @@ Resource start_head(const Api& api, Resource head, const Strings& types);
 /// Where the user reaches it: its public address, or its private one in a network without any.
 std::string door_of(const Resource& head);
 
-/// The head's own type, then its substitutes.
-Strings head_types(const ClusterSpec& spec);
-
 }  // namespace muster::aws

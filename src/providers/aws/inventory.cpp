@@ -136,6 +136,10 @@ std::vector<Resource> look_up(const Api& api, Kind kind, const Tags& tags, bool 
   return found;
 }
 
+std::vector<Resource> heads_of(const Api& api, const std::string& site_id) {
+  return look_up(api, Kind::instance, {{tag::id, site_id}, {tag::part, "head"}});
+}
+
 Inventory take_inventory(const Api& api, const std::string& site_id) {
   std::array<std::vector<Resource>, listings.size()> by_kind;
   os::in_parallel(by_kind.size(), [&](std::size_t kind) {

@@ -49,6 +49,9 @@ struct Inventory {
 
 /// What exists with all these tags. A value of "*" matches any.
 std::vector<Resource> look_up(const Api& api, Kind kind, const Tags& tags, bool also_ended = false);
+/// One, unless it has none or a lost reply has left a twin.
+std::vector<Resource> heads_of(const Api& api, const std::string& site_id);
+
 /// All that exists of one site, or with "*" of every site.
 Inventory take_inventory(const Api& api, const std::string& site_id);
 /// Polls one part until `done`, and returns it.

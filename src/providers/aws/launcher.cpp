@@ -21,12 +21,10 @@ std::string Launcher::Choice::key() const {
 }
 
 std::vector<Launcher::Choice> Launcher::choices(const Group& group, const std::string& only_zone) const {
-  auto types = group.hardware.substitutes;
-  types.insert(types.begin(), group.type);
   std::vector<Choice> all;
   for (const bool spot : {true, false}) {
     if (spot ? !group.spot : group.spot && !group.or_on_demand) continue;
-    for (const auto& type : types) {
+    for (const auto& type : group.types()) {
       for (const auto& zone : layout_.zones) {
         if (zone.node_subnet.empty() || std::ranges::count(zone.types, type) == 0 ||
             (!only_zone.empty() && zone.name != only_zone))
@@ -87,7 +85,7 @@ Launcher::Result Launcher::send(const Launch& request, const Attempt& attempt) {
   const int got = static_cast<int>(result.instances.size());
   pace_.launched(got, wall_time());
   result.launched.note = attempt.note;
-  result.launched.paced = got == most && most < request.at_least;
+  result.launched.paced = got == most && (most < request.at_least || attempt.held_back);
   if (got < request.count) result.launched.rest_after = pace_.wait_for(request.count - got, wall_time());
   if (got < most) shortages_[attempt.choice.key()] = {1, wall_time() + shortage_memory, "sold out"};
   unanswered_.erase(request.token);
@@ -101,10 +99,9 @@ std::optional<Launcher::Result> Launcher::try_choice(const Launch& request, cons
   for (int count = most;; count = std::max(least, count / 2)) {
     auto attempt = prepare(request, choice, least, count);
     attempt.note = note;
+    attempt.held_back = count == most && most < request.count;
     try {
-      auto result = send(request, attempt);
-      result.launched.paced |= std::ssize(result.instances) == most && most < request.count;
-      return result;
+      return send(request, attempt);
     } catch (const Failure& failure) {
       if (failure.sort == Sort::quota && count > least) continue;
       if (failure.sort != Sort::no_capacity && failure.sort != Sort::quota)

@@ -33,6 +33,7 @@ class Launcher {
     Choice choice;
     Json parameters;
     std::string note;
+    bool held_back = false;  ///< it asks for fewer than are wanted only to keep within the rate
   };
   struct Shortage {
     int count = 0;  ///< could not be had

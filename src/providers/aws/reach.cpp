@@ -48,7 +48,7 @@ void reach_head(const Api& api, const Site& site, const cloud::HeadLink& link, D
     if (!looked || looked->elapsed() > 10s || (attempt == Attempt::key_refused && !tagged)) {
       looked.emplace();
       // The address may have come from a stale listing.
-      const Inventory heads{look_up(api, Kind::instance, {{tag::id, site.id}, {tag::part, "head"}})};
+      const Inventory heads{heads_of(api, site.id)};
       const auto* head = heads.find("head");
       if (head != nullptr) layout.door = door_of(*head);
       if (head != nullptr && attempt == Attempt::key_refused && !tagged) {

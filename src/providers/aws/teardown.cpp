@@ -203,7 +203,7 @@ Inventory pause_site(const Api& api, const std::string& site_id, const Show& sho
   };
   const auto quiet = [](const std::string&) {};
   os::Tasks tasks;
-  for (const auto& head : look_up(api, Kind::instance, {{tag::id, site_id}, {tag::part, "head"}})) {
+  for (const auto& head : heads_of(api, site_id)) {
     if (head.state == "stopped" || is_leaving(head.state)) continue;
     tasks.start(
         [&, head] {

@@ -171,10 +171,7 @@ Strings types_in(const ClusterSpec& spec) {
   auto groups = spec.builders();
   groups.push_back(spec.head);
   groups.insert(groups.end(), spec.groups.begin(), spec.groups.end());
-  for (const auto& group : groups) {
-    all.insert(group.type);
-    all.insert(group.hardware.substitutes.begin(), group.hardware.substitutes.end());
-  }
+  for (const auto& group : groups) std::ranges::move(group.types(), std::inserter(all, all.end()));
   return {all.begin(), all.end()};
 }
 
