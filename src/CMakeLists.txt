@@ -12,12 +12,14 @@ muster_module(schedulers/slurm USES ports os
 muster_module(boot USES ports os
               EMBED machine.sh head.sh enrol.sh payload.sh node.sh sshd_config ssh_config
                     debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service)
+muster_module(jobscript USES model)
 muster_module(policy USES model)
+muster_module(sim USES policy)
 muster_module(importer USES model)
 muster_module(store USES model LIBRARIES SQLiteCpp EMBED schema_1.sql)
-muster_module(control USES policy ports store LIBRARIES spdlog::spdlog)
+muster_module(control USES jobscript policy ports store LIBRARIES spdlog::spdlog)
 muster_module(api USES control os)
-muster_module(cli USES importer policy ports os LIBRARIES CLI11::CLI11
+muster_module(cli USES importer jobscript sim policy ports os LIBRARIES CLI11::CLI11
               EMBED completion.bash completion.fish completion.zsh selftest.sh)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 

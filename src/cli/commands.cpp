@@ -19,6 +19,8 @@ const std::vector<Command>& commands() {
                             "Go ahead although a check of permissions or quotas has failed"};
   static const Option no_wait{"no-wait", 0, Takes::nothing, "",
                               "Return once the machines have been asked for"};
+  static const Option catalog{"catalog", 0, Takes::file, "FILE",
+                              "Take machine types and prices from this CSV file"};
   static const Option follow{"follow", 'f', Takes::nothing, "", "Keep printing as more comes"};
   static const Option sbatch{"sbatch", 's', Takes::text, "OPTIONS",
                              "Options for sbatch, as in --sbatch='-N 4 --time=10'"};
@@ -96,6 +98,29 @@ const std::vector<Command>& commands() {
        {{"JOB_OR_NODE", Takes::job_or_node, "A job's id, or a node's name"}},
        "",
        why},
+      {"inspect",
+       "Show what a job script asks for, the best machines for it and the price",
+       {file, catalog},
+       {script},
+       "It needs no cluster, and starts nothing.",
+       inspect},
+      {"cost",
+       "Show what a cluster has cost, and what is left of its budget",
+       {{"by", 0, Takes::text, "WHAT", "job, user, group or day (default: all four, in short)"},
+        {"csv", 0, Takes::nothing, "", "Print it for a spreadsheet"}},
+       {},
+       "It also works while the cluster is paused or down.",
+       cost},
+      {"simulate",
+       "Replay a log of jobs, and compare settings on cost and wait",
+       {{"cpus-per-node", 0, Takes::text, "N", "How many of the log's processors a node has"},
+        {"boot", 0, Takes::text, "TIME", "From a launch until the node takes jobs"},
+        {"idle", 0, Takes::text, "TIME", "auto or a duration; several, with commas, are compared"},
+        {"billing", 0, Takes::text, "STEP", "second (the default) or hour"}},
+       {{"LOG", Takes::file,
+         "In Standard Workload Format, plain or gzip (default: the cluster's own history)", false}},
+       "",
+       simulate},
       {"pause",
        "Stop every machine, and keep the files and the queue",
        {},

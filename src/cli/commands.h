@@ -27,6 +27,9 @@ int jobs(Context& context);
 int logs(Context& context);
 int cancel(Context& context);
 int why(Context& context);
+int inspect(Context& context);
+int cost(Context& context);
+int simulate(Context& context);
 int node_fail(Context& context);
 int completion(Context& context);
 

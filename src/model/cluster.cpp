@@ -70,6 +70,11 @@ ClusterSpec default_spec(std::string name, std::string provider) {
   return spec;
 }
 
+Duration billed_time(Duration age, Billing billing) {
+  if (billing == Billing::second) return std::max<Duration>(age, 1min);
+  return std::max(std::chrono::ceil<std::chrono::hours>(age), 1h);
+}
+
 std::string group_of(std::string_view node_name) {
   return std::string(node_name.substr(0, node_name.rfind('-')));
 }

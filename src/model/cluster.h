@@ -58,6 +58,13 @@ struct Group {
   Group builder() const;
 };
 
+/// A machine is billed from its launch: by the second for at least a minute, or for each hour that has begun.
+enum class Billing { second, hour };
+constexpr auto names(Billing) { return "second hour"; }
+
+/// How long a machine is billed for if it has existed for `age`.
+Duration billed_time(Duration age, Billing billing);
+
 struct Storage {
   bool managed = false;  ///< the cloud's own file system, and not the head's disk
   Bytes size = 100 * gibibyte;
