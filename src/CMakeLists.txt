@@ -3,15 +3,16 @@ muster_module(model USES base LIBRARIES yaml-cpp)
 muster_module(ports USES model)
 muster_module(os USES base LIBRARIES Boost::url CURL::libcurl PkgConfig::sodium Threads::Threads)
 muster_module(providers/common USES ports os EMBED start_node.sh head_sshd.conf install.sh set_up.sh)
-muster_module(providers/aws USES common LIBRARIES pugixml::pugixml EMBED aws.sh)
+muster_module(providers/aws USES common LIBRARIES pugixml::pugixml EMBED aws.sh meter.nft)
 muster_module(providers/local USES common
               EMBED bridge.ip port.ip machine.ip passwd group nsswitch.conf openmpi.conf)
 muster_module(schedulers/slurm USES ports os
               EMBED slurm.conf confined.conf unconfined.conf cloud.conf cgroup.conf
-                    gate.sh suspend.sh task.sh join.sh job_submit.lua jobcomp.lua)
+                    gate.sh suspend.sh mail.sh task.sh join.sh job_submit.lua jobcomp.lua)
 muster_module(boot USES ports os
               EMBED machine.sh head.sh enrol.sh payload.sh node.sh sshd_config ssh_config
                     debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service)
+muster_module(delivery USES ports os EMBED copy.sh)
 muster_module(jobscript USES model)
 muster_module(policy USES model)
 muster_module(sim USES policy)
@@ -24,6 +25,6 @@ muster_module(cli USES importer jobscript sim policy ports os LIBRARIES CLI11::C
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cpp)
-target_link_libraries(muster PRIVATE muster_api muster_aws muster_boot muster_cli muster_local muster_slurm)
+target_link_libraries(muster PRIVATE muster_api muster_aws muster_boot muster_cli muster_delivery muster_local muster_slurm)
 target_compile_definitions(muster PRIVATE MUSTER_PACKAGES="${MUSTER_PACKAGES}")
 set_target_properties(muster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -8,11 +8,13 @@
 #include "api/server.h"
 #include "boot/scripts.h"
 #include "cli/context.h"
+#include "delivery/delivery.h"
 #include "model/json.h"
 #include "providers/aws/aws_provider.h"
 #include "providers/aws/aws_sites.h"
 #include "providers/local/local_provider.h"
 #include "providers/local/local_sites.h"
+#include "schedulers/slurm/admission.h"
 #include "schedulers/slurm/slurm_scheduler.h"
 
 namespace muster {
@@ -34,12 +36,18 @@ os::Path muster_home() {
   const auto provider = site.spec.provider == "aws" ? aws::make_provider(site) : local::make_provider();
   const auto scheduler = slurm::make_scheduler(site);
   const auto boot = boot::make_boot(site, *provider);
-  control::Cluster cluster{store, *provider, *scheduler, *boot, wall_time, [] { return os::random_hex(12); }};
+  const auto courier = delivery::make_delivery();
+  control::Cluster cluster{
+      store, *provider, *scheduler, *boot, *courier, wall_time, [] { return os::random_hex(12); }};
   api::serve(cluster, site, boot_id, boot::enrolment_port);
 }
 
 int run(const Strings& words) {
   if (words.size() == 3 && words[0] == "internal" && words[1] == "controller") run_controller(words[2]);
+  if (words.size() > 2 && words[0] == "internal" && words[1] == "slurm") {
+    fmt::print("{}\n", slurm::answer_plugin({words.begin() + 2, words.end()}));
+    return 0;
+  }
   if (words == Strings{"internal", "visitor"}) {
     fmt::print("{}\n", aws::visitor_key(Json::parse(os::read_all(STDIN_FILENO))));
     return 0;

@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 
+import outside
 from driver import PROGRAM, REPOSITORY
 
 
@@ -25,3 +26,15 @@ def installed():
         program = pathlib.Path(shutil.copy(PROGRAM, folder / "muster"))
         program.chmod(0o755)
         yield program
+
+
+@pytest.fixture
+def web():
+    with outside.serving(outside.Web) as server:
+        yield server
+
+
+@pytest.fixture
+def post_office():
+    with outside.serving(outside.Mail) as server:
+        yield server

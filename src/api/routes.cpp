@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/views.h"
+#include "control/books.h"
 #include "control/enrolment.h"
 #include "control/explain.h"
 #include "control/recover.h"
@@ -38,6 +39,7 @@ Json put_cluster(const Call& call, const std::string& /*unused*/) {
   const ClusterSpec spec = Json::parse(call.request.body);
   check_spec(spec);
   if (spec.name != call.cluster.store.spec().name) throw input_error("a cluster cannot be renamed");
+  call.controller.note_login();
   control::apply(call.cluster, spec);
   call.controller.catch_up_nodes();
   return status(call, "");
@@ -45,8 +47,14 @@ Json put_cluster(const Call& call, const std::string& /*unused*/) {
 
 Json shut_down(const Call& call, const std::string& /*unused*/) {
   call.controller.shut_down(text(call, "queue", "keep") != "drop");
+  const auto last = control::statement(call.cluster.store, call.cluster.now());
   call.exit();
-  return Json::object();
+  return last;
+}
+
+Json cost(const Call& call, const std::string& /*unused*/) {
+  call.controller.catch_up_ledger();
+  return control::statement(call.cluster.store, call.cluster.now());
 }
 
 Json events(const Call& call, const std::string& /*unused*/) {
@@ -59,6 +67,7 @@ Json events(const Call& call, const std::string& /*unused*/) {
 }
 
 Json log_in(const Call& call, const std::string& /*unused*/) {
+  call.controller.note_login();
   std::optional<Node> best;
   // The lowest number, which is the last to be removed.
   for (const auto& node : call.cluster.store.live_nodes()) {
@@ -122,6 +131,7 @@ Json cancel(const Call& call, const std::string& label) {
   for (const auto& job : control::find_jobs(call.cluster.store, label, most_rows))
     open += ended(job.state) ? 0 : job.tasks;
   if (open > 0) call.cluster.scheduler.cancel(label);
+  control::cancel_output(call.cluster.store, label);
   return {{"id", label}, {"cancelled", open > 0}};
 }
 
@@ -172,12 +182,19 @@ struct Route {
 };
 
 constexpr std::array routes{
-    Route{"GET", "/api/v1/status", status},        Route{"PUT", "/api/v1/cluster", put_cluster},
-    Route{"POST", "/api/v1/shutdown", shut_down},  Route{"GET", "/api/v1/events", events},
-    Route{"POST", "/api/v1/login", log_in},        Route{"GET", "/api/v1/jobs", list_jobs},
-    Route{"POST", "/api/v1/jobs", submit},         Route{"GET", "/api/v1/jobs/*", show_job},
-    Route{"DELETE", "/api/v1/jobs/*", cancel},     Route{"GET", "/api/v1/why/*", why},
-    Route{"GET", "/api/v1/nodes/*/log", node_log}, Route{"POST", "/api/v1/nodes/*/fail", fail_node},
+    Route{"GET", "/api/v1/status", status},
+    Route{"GET", "/api/v1/cost", cost},
+    Route{"PUT", "/api/v1/cluster", put_cluster},
+    Route{"POST", "/api/v1/shutdown", shut_down},
+    Route{"GET", "/api/v1/events", events},
+    Route{"POST", "/api/v1/login", log_in},
+    Route{"GET", "/api/v1/jobs", list_jobs},
+    Route{"POST", "/api/v1/jobs", submit},
+    Route{"GET", "/api/v1/jobs/*", show_job},
+    Route{"DELETE", "/api/v1/jobs/*", cancel},
+    Route{"GET", "/api/v1/why/*", why},
+    Route{"GET", "/api/v1/nodes/*/log", node_log},
+    Route{"POST", "/api/v1/nodes/*/fail", fail_node},
 };
 
 Error no_route(const os::http::Request& request) {
@@ -211,7 +228,7 @@ os::http::Response answer_machine(const Call& call) {
   const auto news = named<control::News>(request.path.substr(1));
   control::hear(call.cluster, request.peer, text(call, "nonce"), news, request.body);
   if (news != control::News::alive) call.controller.wake_nodes();
-  return {.body = "{}"};
+  return {.body = std::to_string(call.controller.lease() / 1s)};
 }
 
 }  // namespace muster::api

@@ -23,9 +23,9 @@ void serve(control::Cluster& cluster, const Site& site, const std::string& boot_
   control::recover(cluster, site, boot_id);
   const auto users = os::listen_unix(os::Path(layout::run) / layout::api_socket);
   const auto machines = os::listen_tcp(cluster.provider.head_address(), enrolment_port);
-  control::Controller controller(cluster);
-
   std::counting_semaphore<> told_to_exit(0);
+  control::Controller controller(cluster, [&] { told_to_exit.release(); });
+
   const auto listen = [&](const os::Fd& listener, auto answer, const std::string& caller) {
     std::thread([&, answer, caller] {
       os::http::serve(listener, [&](const auto& request) {
@@ -38,6 +38,7 @@ void serve(control::Cluster& cluster, const Site& site, const std::string& boot_
   listen(machines, answer_machine, "");
 
   told_to_exit.acquire();
+  controller.shut_down(true);
   spdlog::info("controller shutting down");
   std::this_thread::sleep_for(10ms);  // for the answer to go out; a client copes without it
   std::_Exit(0);

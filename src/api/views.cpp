@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "control/books.h"
 #include "control/explain.h"
 
 namespace muster::api {
@@ -59,6 +60,11 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
                         {"remedy", "muster tries again every minute. Jobs are not affected."},
                         {"blocking", false}});
   }
+  if (last_pass.short_of_money) {
+    problems.push_back({{"message", "nodes are wanted that the budget cannot pay for"},
+                        {"remedy", "Raise 'budget:' in the cluster file and run `muster up`."},
+                        {"blocking", false}});
+  }
   if (last_pass.deferred > 0) {
     problems.push_back(
         {{"message", fmt::format("the scheduler has no room for the last {} of the groups while jobs run",
@@ -76,6 +82,13 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
             fmt::format("Read `muster logs {}`, correct the cause and run `muster up`.", state.failed_node)},
            {"blocking", missing > 0}});
     }
+    if (missing > 0 && existing[group.name] < group.min && last_pass.short_of_money &&
+        group.name != login_group_name) {
+      problems.push_back(
+          {{"message", fmt::format("the budget cannot pay for the min of group {}", group.name)},
+           {"remedy", "Raise 'budget:' or lower 'min:', and run `muster up`."},
+           {"blocking", true}});
+    }
   };
   review(spec.login_group());
   std::ranges::for_each(spec.builders(), review);
@@ -88,6 +101,7 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
                       {"gpus", group.hardware.gpus},
                       {"type", or_null(group.type)},
                       {"features", group.features},
+                      {"usd_per_hour", in_dollars(group.rates.usual)},
                       {"min", group.min},
                       {"max", group.max},
                       {"nodes", existing[group.name]}});
@@ -98,6 +112,8 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
           {"waiting_for", waiting_for},
           {"nodes", nodes},
           {"groups", groups},
+          {"automatic", spec.automatic},
+          {"budget", control::budget_view(cluster.store, now)},
           {"jobs", counts_view(cluster.store.count_jobs(std::nullopt))},
           {"problems", problems}};
 }

@@ -110,13 +110,42 @@ Money parse_money(std::string_view text) {
     throw input_error(fmt::format("{} is not an amount of US dollars", in_quotes(text)),
                       "Write it like 200 or 99.50.");
   }
-  return {std::llround(*dollars * 1e6)};
+  return from_dollars(*dollars);
 }
 
 Time parse_utc(const std::string& text) {
   std::tm parts{};
   return ::strptime(text.c_str(), "%FT%T", &parts) == nullptr ? Time{}
                                                               : Time(std::chrono::seconds(::timegm(&parts)));
+}
+
+Time parse_day(const std::string& text) {
+  const auto day = parse_utc(text + "T00:00:00");
+  if (format_day(day) != text)
+    throw input_error(fmt::format("{} is not a date", in_quotes(text)), "Write it like 2027-06-30.");
+  return day;
+}
+
+std::string format_day(Time time) {
+  return fmt::format("{:%F}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+Money accrued(Money hourly, Time from, Time to) {
+  const auto since_1970 = [&](Time time) {
+    return __int128_t{hourly.micros} * (time.time_since_epoch() / 1ms) / (1h / 1ms);
+  };
+  return {to > from ? static_cast<std::int64_t>(since_1970(to) - since_1970(from)) : 0};
+}
+
+Money over(Money hourly, Duration length) {
+  const auto whole = accrued(hourly, {}, Time(length));
+  return {whole.micros + (hourly.micros > 0 && length > 0s ? 1 : 0)};
+}
+
+Money from_dollars(double dollars) { return {std::llround(dollars * 1e6)}; }
+
+std::string exact_dollars(Money money) {
+  return fmt::format("{}.{:06}", money.micros / 1'000'000, money.micros % 1'000'000);
 }
 
 std::string format_bytes(Bytes bytes) {

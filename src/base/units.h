@@ -19,8 +19,16 @@ struct Money {
 
   auto operator<=>(const Money&) const = default;
   Money operator+(Money other) const { return {micros + other.micros}; }
+  Money operator-(Money other) const { return {micros - other.micros}; }
+  Money& operator+=(Money other) { return *this = *this + other; }
   Money operator*(std::int64_t count) const { return {micros * count}; }
 };
+
+/// What a price an hour comes to between two moments. The parts of a span add up to exactly the whole.
+Money accrued(Money hourly, Time from, Time to);
+
+/// What a price an hour comes to in any span of this length, at most.
+Money over(Money hourly, Duration length);
 
 /// What clouds bill a month as.
 inline constexpr int hours_a_month = 730;
@@ -38,6 +46,20 @@ Money parse_money(std::string_view text);
 
 /// "2027-01-02T18:04:05", in UTC, whatever follows it. 1970 if it is no time.
 Time parse_utc(const std::string& text);
+
+/// "2027-06-30", as the start of that day in UTC.
+Time parse_day(const std::string& text);
+
+/// The day in UTC, in that form.
+std::string format_day(Time time);
+
+/// For JSON, and never for sums.
+inline double in_dollars(Money money) { return static_cast<double>(money.micros) / 1e6; }
+
+Money from_dollars(double dollars);
+
+/// All six decimals and no sign of the currency: "12.500000".
+std::string exact_dollars(Money money);
 
 std::string format_bytes(Bytes bytes);
 

@@ -9,7 +9,7 @@ tell() {
   local sent
   sent=$(</run/console.sent)
   tail -c "+$((sent + 1))" /run/console | head -c 65536 >"/run/console.$1"
-  curl --silent --fail --noproxy '*' --max-time 10 --header Expect: --output /dev/null --data-binary "@/run/console.$1" \
+  curl --silent --fail --noproxy '*' --max-time 10 --header Expect: --output "/run/lease.$1" --data-binary "@/run/console.$1" \
     --config <(echo "url = http://$head:$port/$1?nonce=$nonce") || return 1
   echo $((sent + $(stat -c %s "/run/console.$1"))) >/run/console.sent
 }
@@ -24,7 +24,8 @@ keep_lease() {
     news=alive
     ! provider_doomed || news=doomed
     if [ $news != $told ] || ((${now%.*} - ${heard%.*} >= lease / 30 || $(stat -c %s /run/console) > $(</run/console.sent))); then
-      tell $news && heard=$now told=$news
+      # The answer is the lease, which is shorter near the end of the budget.
+      tell $news && heard=$now told=$news lease=$(<"/run/lease.$news")
     fi
     if ((${now%.*} - ${heard%.*} >= lease)); then
       echo "the controller has not answered for $lease seconds" | tee /dev/console

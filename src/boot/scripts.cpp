@@ -98,6 +98,32 @@ class Scripts : public Boot {
     published_ = std::move(addresses);
   }
 
+  std::vector<Disk> disks() const override {
+    std::vector<Disk> all;
+    const auto add = [&](const char* name, const char* path) {
+      const auto space = fs::space(path);
+      all.push_back({name, static_cast<Bytes>(space.capacity), static_cast<Bytes>(space.available)});
+    };
+    add(site_.spec.storage.managed ? "the disk of the cluster's records" : "the disk of /home and /shared",
+        layout::state);
+    if (site_.spec.on_cloud()) add("the head's own disk", "/");
+    return all;
+  }
+
+  bool has_visitors() const override {
+    // Port 22 at either end of an established connection.
+    for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+      const auto text = fs::exists(table) ? os::read_file(table) : "";
+      for (const auto line : lines(text)) {
+        const auto fields = split(trim(line), " ");
+        if (fields.size() > 3 && fields[3] == "01" &&
+            (fields[1].ends_with(":0016") || fields[2].ends_with(":0016")))
+          return true;
+      }
+    }
+    return false;
+  }
+
   Login authorize(const std::string& public_key, Role where) override {
     const auto words = split(trim(public_key), " ");
     if (words.size() < 2 || !words[0].starts_with("ssh-") || printable(public_key) != public_key) {

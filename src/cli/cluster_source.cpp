@@ -47,7 +47,7 @@ std::optional<ClusterSpec> described_cluster(const Context& context) {
   return spec;
 }
 
-std::optional<ClusterSpec> wanted_spec(const Context& context) {
+static std::optional<ClusterSpec> described_or_existing(const Context& context) {
   const auto where_it_is = [&](const std::string& name, const std::string& /*written*/) {
     const auto site = context.find(name);
     return site ? site->spec.provider : "";
@@ -67,6 +67,17 @@ std::optional<ClusterSpec> wanted_spec(const Context& context) {
     throw input_error(fmt::format("cluster {} was made elsewhere, and its file is not known here", name),
                       "Name the file with -f.");
   return existing->wish;
+}
+
+std::optional<ClusterSpec> wanted_spec(const Context& context) {
+  auto wish = described_or_existing(context);
+  if (const auto catalog = context.arguments.value("catalog")) {
+    if (!wish || !wish->automatic)
+      throw input_error("--catalog is for a cluster file without groups",
+                        "Name such a file with -f, or leave out --catalog.");
+    wish->catalog = std::filesystem::absolute(*catalog);
+  }
+  return wish;
 }
 
 }  // namespace muster::cli

@@ -30,12 +30,12 @@ const std::vector<Command>& commands() {
   static const std::vector<Command> all{
       {"up",
        "Create a cluster, or make it match its file",
-       {file, no_wait, force},
+       {file, catalog, no_wait, force},
        {},
        "Safe to repeat. Running jobs are never disturbed. Without a file it makes a small cluster on this "
        "machine, or with --provider aws on AWS. On a cloud it shows the price first, and asks.",
        up},
-      {"plan", "Show what `up` would change, and the price", {file}, {}, "Touches nothing.", plan},
+      {"plan", "Show what `up` would change, and the price", {file, catalog}, {}, "Touches nothing.", plan},
       {"ls", "List clusters, and whatever is kept and billed without one", {}, {}, "", ls},
       {"status", "Show a cluster's nodes, and why each is up", {}, {}, "", status},
       {"events",

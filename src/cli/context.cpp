@@ -7,6 +7,7 @@
 
 #include "cli/cluster_source.h"
 #include "cli/converge.h"
+#include "cli/stopping.h"
 #include "cli/terminal.h"
 #include "model/cluster_file.h"
 #include "model/json.h"
@@ -122,9 +123,10 @@ Site Context::running_site() const {
     if (found.state == SiteState::starting) found = wake(*this, found, true);
   }
   if (found.state == SiteState::running) return found;
-  throw Error(fmt::format("cluster {} is {}", found.spec.name, name_of(found.state)),
-              fmt::format("Run `muster {} -c {}`.", found.state == SiteState::paused ? "resume" : "up",
-                          found.spec.name));
+  throw Error(fmt::format("cluster {} is {}{}", found.spec.name, name_of(found.state),
+                          found.note.empty() ? "" : ", because " + found.note),
+              found.state == SiteState::paused ? how_to_resume(found)
+                                               : fmt::format("Run `muster up -c {}`.", found.spec.name));
 }
 
 os::Fd Context::lock(const std::string& name) const {
@@ -154,7 +156,10 @@ Json Context::call(const Site& site, const os::http::Request& request) const {
       const bool silent = std::string_view(error.what()).starts_with(socket ? "no answer" : "cannot connect");
       failure = silent ? std::nullopt : std::optional(error);
     }
-    if (provider.find(site.spec.name).value_or(Site{}).state != SiteState::running) {
+    if (const auto now = provider.find(site.spec.name).value_or(Site{}); now.state != SiteState::running) {
+      if (!now.note.empty())
+        throw unavailable(fmt::format("cluster {} has paused itself, because {}", site.spec.name, now.note),
+                          how_to_resume(now));
       throw unavailable(fmt::format("cluster {} has stopped", site.spec.name),
                         "See `muster status` and `muster logs head`.");
     }

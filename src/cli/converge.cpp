@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "cli/stopping.h"
 #include "cli/terminal.h"
 #include "model/json.h"
 #include "os/socket.h"
@@ -39,6 +40,12 @@ Site bring_up(const Context& context, Site site, Start start, bool wait) {
   if (site.state != SiteState::running) return site;
   const auto& spec = site.spec;
   auto status = context.call(site, {.method = "PUT", .path = "/api/v1/cluster", .body = dump(spec)});
+  if (const auto why = status.at("budget").at("stopping"); !why.is_null()) {
+    shut_down(context, site, true);
+    context.sites(site).stop(site, progress.shower());
+    throw Error(fmt::format("cluster {} is paused, because {}", spec.name, why.get<std::string>()),
+                std::string(raise_budget));
+  }
   const Stopwatch waited;
   const bool ready = os::eventually(spec.boot_delay + spec.boot_timeout + 1min, [&] {
     const Strings waiting_for = status.at("waiting_for");
@@ -76,7 +83,14 @@ Json status_of(const Context& context, const Site& site) {
               {"nodes", Json::array()},
               {"controller_pid", nullptr}};
   if (site.state == SiteState::running) {
-    status.update(context.call(site, {.method = "GET", .path = "/api/v1/status"}));
+    try {
+      status.update(context.call(site, {.method = "GET", .path = "/api/v1/status"}));
+    } catch (const Error&) {
+      // It may have paused itself just now.
+      const auto now = context.sites(site).find(site.spec.name);
+      if (!now || now->state == SiteState::running) throw;
+      return status_of(context, *now);
+    }
     // The controller cannot tell its own number out here, but the kernel can.
     os::eventually(15s, [&] {
       if (site.spec.on_cloud()) return true;
@@ -91,6 +105,7 @@ Json status_of(const Context& context, const Site& site) {
   }
   if (site.spec.on_cloud()) status["region"] = site.spec.region;
   if (site.state != SiteState::running) status["usd_per_hour"] = in_dollars(total(site.charges));
+  status["paused_because"] = site.note.empty() ? Json() : Json(site.note);
   status["data"] = site.data;
   status["user"] = site.owner;
   return status;

@@ -4,6 +4,7 @@
 #include "cli/cluster_source.h"
 #include "cli/commands.h"
 #include "cli/converge.h"
+#include "cli/machines.h"
 #include "model/json.h"
 
 namespace muster::cli {
@@ -40,11 +41,11 @@ bool passes(const std::vector<Finding>& findings) {
   return std::ranges::count(findings, Level::error, &Finding::level) == 0;
 }
 
-std::vector<Finding> check_provider(Sites& sites, const ClusterSpec& wish) {
+std::vector<Finding> check_provider(const Context& context, Sites& sites, const ClusterSpec& wish) {
   auto findings = sites.check();
   if (!wish.on_cloud() || !passes(findings)) return findings;
   try {
-    std::ranges::move(sites.review(wish).findings, std::back_inserter(findings));
+    std::ranges::move(sites.review(with_types(context, wish)).findings, std::back_inserter(findings));
   } catch (const Error& error) {
     findings.push_back({"cluster " + wish.name, Level::error, error.what(), error.remedy()});
   }
@@ -73,7 +74,7 @@ int doctor(Context& context) {
     if (chosen ? file && file->provider != provider : !sites->configured()) continue;
     auto wish = file.value_or(default_spec(context.named_cluster().value_or("default"), provider));
     wish.provider = provider;
-    const auto some = check_provider(*sites, wish);
+    const auto some = check_provider(context, *sites, wish);
     any_works |= passes(some);
     of_providers.insert(of_providers.end(), some.begin(), some.end());
     for (const auto& [who, document] : sites->permissions(wish)) policies[who] = Json::parse(document);

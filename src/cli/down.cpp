@@ -3,6 +3,7 @@
 #include "cli/cluster_source.h"
 #include "cli/commands.h"
 #include "cli/plan.h"
+#include "cli/statement.h"
 #include "cli/stopping.h"
 #include "cli/terminal.h"
 
@@ -92,6 +93,7 @@ int down(Context& context) {
     sites.destroy(*site, delete_data, progress.shower());
   }
   const auto kept = sites.find(site->spec.name);
+  if (!kept) forget_statement(context, *site);
   context.report({{"name", site->spec.name},
                   {"state", kept ? "down" : "deleted"},
                   {"data", kept ? Json(kept->data) : Json()},

@@ -4,6 +4,7 @@
 
 #include "cli/cluster_source.h"
 #include "cli/commands.h"
+#include "cli/machines.h"
 #include "cli/terminal.h"
 #include "model/catalog.h"
 #include "model/json.h"
@@ -12,16 +13,58 @@ namespace muster::cli {
 namespace {
 
 std::string price_in_words(const Quote& quote) {
-  if (!quote.spec.on_cloud()) {
-    const auto rehearsed = policy::rehearsed_hourly_limit(quote.spec);
-    const auto cloud = fmt::format(" On a cloud, the groups with a type would cost at most {} an hour ({}).",
-                                   format_money(rehearsed), catalog_basis);
-    return "Free: it runs on this machine." + (rehearsed > Money{} ? cloud : "");
+  const auto& spec = quote.spec;
+  const auto prices =
+      std::ranges::minmax(spec.groups, {}, [](const Group& group) { return group.rates.usual; });
+  const auto each = fmt::format("{} to {} an hour for each node", format_money(prices.min.rates.usual),
+                                format_money(prices.max.rates.usual));
+  if (!spec.on_cloud()) {
+    return fmt::format(
+        "Free: it runs on this machine. On a cloud it would cost {} ({}).",
+        spec.automatic ? each : fmt::format("at most {} an hour", format_money(policy::hourly_limit(spec))),
+        spec.catalog.empty() ? std::string(catalog_basis) : spec.catalog);
   }
   const auto standing = total(quote.standing);
-  return fmt::format("{} an hour without jobs ({} a month), and at most {} an hour with every node running.",
-                     format_money(standing), format_money(standing * hours_a_month),
-                     format_money(standing + total(quote.peak)));
+  return fmt::format("{} an hour without jobs ({} a month), and {}.", format_money(standing),
+                     format_money(standing * hours_a_month),
+                     spec.automatic ? each
+                                    : fmt::format("at most {} an hour with every node running",
+                                                  format_money(standing + total(quote.peak))));
+}
+
+Money kept_back(const ClusterSpec& spec) {
+  return over(spec.overheads.stored + spec.overheads.lingering, storage_reserve);
+}
+
+void check_budget(Quote& quote) {
+  const auto& budget = quote.spec.budget;
+  if (budget.total && *budget.total <= kept_back(quote.spec) +
+                                           quote.spec.overheads.running * (quote.spec.on_cloud() ? 1 : 0)) {
+    quote.findings.push_back(
+        {"budget", Finding::Level::error,
+         fmt::format("a budget of {} leaves nothing for jobs, since {} is kept back for 30 days of storage",
+                     format_money(*budget.total), format_money(kept_back(quote.spec))),
+         "Raise 'budget:', or ask for less storage."});
+  }
+  if (budget.until && *budget.until <= wall_time()) {
+    quote.findings.push_back({"budget", Finding::Level::error,
+                              fmt::format("the budget ended with {}", format_day(*budget.until - 24h)),
+                              "Give 'until:' a later day."});
+  }
+}
+
+std::string limits_in_words(const ClusterSpec& spec) {
+  Strings limits;
+  if (spec.budget.total) {
+    limits.push_back(fmt::format(
+        "before it has cost {}{}", format_money(*spec.budget.total),
+        spec.on_cloud() ? fmt::format(" (with {} for 30 more days of storage)", format_money(kept_back(spec)))
+                        : " at those prices"));
+  }
+  if (spec.budget.until) limits.push_back("at the end of " + format_day(*spec.budget.until - 24h));
+  if (spec.pause_after)
+    limits.push_back(fmt::format("after {} without jobs or logins", format_duration(*spec.pause_after)));
+  return fmt::format("{}", fmt::join(limits, ", or "));
 }
 
 void print_plan(const Plan& plan, std::FILE* stream) {
@@ -35,6 +78,8 @@ void print_plan(const Plan& plan, std::FILE* stream) {
       fmt::print(stream, "  {:<8}{:>9}  {}\n", when, format_money(charge.hourly), charge.what);
   }
   if (!plan.quote.basis.empty()) fmt::print(stream, "  {}\n", plan.quote.basis);
+  if (const auto limits = limits_in_words(plan.quote.spec); !limits.empty())
+    fmt::print(stream, "It pauses itself {}.\n", limits);
   std::fflush(stream);
   for (const auto& finding : plan.quote.findings) {
     if (finding.level != Finding::Level::ok) warn(finding);
@@ -42,8 +87,6 @@ void print_plan(const Plan& plan, std::FILE* stream) {
 }
 
 }  // namespace
-
-double in_dollars(Money money) { return static_cast<double>(money.micros) / 1e6; }
 
 std::string monthly_cost(const std::vector<Charge>& charges) {
   Strings parts;
@@ -57,7 +100,10 @@ Plan make_plan(const Context& context, const ClusterSpec& wish) {
   if (wish.on_cloud()) progress.show("Checking the account, the types and the prices");
   sites.discover(wish.name, "");
   const auto site = sites.find(wish.name);
-  Plan plan{wish, sites.review(wish), {}};
+  auto placed = wish;
+  if (site && placed.region.empty()) placed.region = site->spec.region;
+  Plan plan{wish, sites.review(with_types(context, placed)), {}};
+  check_budget(plan.quote);
   const bool exists = site && site->state != SiteState::down && site->state != SiteState::incomplete;
   if (exists && site->state == SiteState::paused)
     plan.changes.push_back({"resume", "cluster " + wish.name, "with its files and its queue"});
@@ -99,12 +145,16 @@ int plan(Context& context) {
                        {"usd_per_hour", in_dollars(charge.hourly)},
                        {"standing", charges == &quote.standing}});
   }
-  const Json price{{"standing_usd_per_hour", in_dollars(total(quote.standing))},
-                   {"max_usd_per_hour", in_dollars(total(quote.standing) + total(quote.peak))},
-                   {"rehearsed_max_usd_per_hour",
-                    wish->on_cloud() ? Json() : Json(in_dollars(policy::rehearsed_hourly_limit(*wish)))},
-                   {"items", items},
-                   {"summary", price_in_words(quote)}};
+  const Json price{
+      {"standing_usd_per_hour", in_dollars(total(quote.standing))},
+      {"max_usd_per_hour",
+       in_dollars(total(quote.standing) + total(quote.peak) +
+                  (quote.spec.automatic && wish->on_cloud() ? policy::hourly_limit(quote.spec) : Money{}))},
+      {"budget_usd", quote.spec.budget.total ? Json(in_dollars(*quote.spec.budget.total)) : Json()},
+      {"rehearsed_max_usd_per_hour",
+       wish->on_cloud() ? Json() : Json(in_dollars(policy::hourly_limit(quote.spec)))},
+      {"items", items},
+      {"summary", price_in_words(quote)}};
   context.report({{"name", wish->name},
                   {"provider", wish->provider},
                   {"region", quote.spec.region},

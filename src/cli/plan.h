@@ -20,6 +20,5 @@ void approve(const Context& context, const Plan& plan);
 
 /// "about $8.00 a month (100G of disks)".
 std::string monthly_cost(const std::vector<Charge>& charges);
-double in_dollars(Money money);
 
 }  // namespace muster::cli

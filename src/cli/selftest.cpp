@@ -21,6 +21,7 @@ ClusterSpec small_cluster(const Context& context) {
   spec.idle = 1s;
   spec.dns.clear();
   spec.storage.size = 8 * gibibyte;
+  spec.automatic = false;
   spec.groups.resize(1);
   spec.groups[0].min = 0;
   spec.groups[0].max = 2;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/statement.h"
 #include "os/socket.h"
 
 namespace muster::cli {
@@ -15,15 +16,21 @@ std::optional<Json> open_jobs(const Context& context, const Site& site) {
   }
 }
 
+std::string how_to_resume(const Site& site) {
+  if (site.note.find("budget") != std::string::npos) return std::string(raise_budget);
+  return fmt::format("Run `muster resume -c {}`.", site.spec.name);
+}
+
 std::string mention(const Json& job) {
   return fmt::format("{} ({})", job.value("id", ""), printable(job.value("name", "")));
 }
 
 void shut_down(const Context& context, const Site& site, bool keep_queue) {
   try {
-    os::http::call(
+    const auto last = os::http::call(
         os::connect_unix(context.sites(site).api_socket(site)),
         {.method = "POST", .path = "/api/v1/shutdown", .query = {{"queue", keep_queue ? "keep" : "drop"}}});
+    keep_statement(context, site, last);
   } catch (const Error&) {
     return;  // stopping the machines works without the controller
   }

@@ -8,6 +8,12 @@ namespace muster::cli {
 /// Nothing if the controller does not answer: a broken cluster must still be possible to stop.
 std::optional<Json> open_jobs(const Context& context, const Site& site);
 
+inline constexpr std::string_view raise_budget =
+    "Its files and its queue are kept. To go on, raise 'budget:' in the cluster file and run `muster up`.";
+
+/// What to do about a cluster that is paused.
+std::string how_to_resume(const Site& site);
+
 /// "12 (train)".
 std::string mention(const Json& job);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ports/boot.h"
+#include "ports/delivery.h"
 #include "ports/provider.h"
 #include "ports/scheduler.h"
 #include "store/store.h"
@@ -13,6 +14,7 @@ struct Cluster {
   Provider& provider;
   Scheduler& scheduler;
   Boot& boot;
+  Delivery& delivery;
   Clock now;
   std::function<std::string()> new_token;
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/enum_names.h"
+#include "control/books.h"
 #include "control/explain.h"
+#include "control/warden.h"
 
 namespace muster::control {
 namespace {
@@ -14,6 +16,21 @@ struct Reason {
 };
 
 Reason for_start(Cluster& cluster, const Job& job) {
+  const auto spec = cluster.store.spec();
+  Money price;
+  for (const auto& node : job.nodes) {
+    const auto* group = spec.group(group_of(node));
+    const auto lives = cluster.store.lives_of(node, 1);
+    if (group != nullptr && (lives.empty() || lives[0].state == NodeState::gone))
+      price += policy::entry_price(spec, *group);
+  }
+  if (const auto allowance = funds(cluster.store, spec, cluster.now()).allowance;
+      allowance && price > std::max(*allowance, Money{})) {
+    return {fmt::format("Starting its nodes takes {} of the budget, which has {} that is not spent or "
+                        "promised to other nodes.",
+                        format_money(price), format_money(std::max(*allowance, Money{}))),
+            "Raise 'budget:' in the cluster file and run `muster up`, or ask for fewer or smaller nodes."};
+  }
   auto health = cluster.store.health();
   for (const auto& node : job.nodes) {
     const auto& group = health[group_of(node)];
@@ -43,7 +60,14 @@ Reason for_wait(Cluster& cluster, const Job& job) {
           fmt::format("The nodes that fit it are in use, or promised to an earlier job: {}.", listed(groups)),
           "Wait, or raise max in the cluster file and run `muster up`."};
     }
+    case Wait::input:
+      return {
+          "Its input is being copied, or will be once the jobs that it depends on have ended. No node is "
+          "paid for meanwhile."};
     case Wait::hold:
+      if (const auto barred = why_barred(cluster.store, job.owner); !barred.empty())
+        return {fmt::format("It is held, because {}.", barred),
+                "Raise that under 'budget:' in the cluster file and run `muster up`."};
       return {"It is held.", fmt::format("Release it with `muster exec -- scontrol release {}`.", job.batch)};
     case Wait::dependency: return {fmt::format("It waits for other jobs: {}.", job.detail)};
     case Wait::failed_dependency:
@@ -71,7 +95,12 @@ Reason for_wait(Cluster& cluster, const Job& job) {
 
 Reason for_failure(const Job& job) {
   const auto read_output = fmt::format("Read its output with `muster logs {}`.", job.label);
-  if (!job.detail.empty()) return {fmt::format("It failed because {}.", job.detail), "Submit it again."};
+  if (!job.detail.empty()) {
+    return {fmt::format("It failed because {}.", job.detail),
+            !job.staging.empty() && job.exit_code == 0
+                ? "The job itself succeeded, and its files are still on the cluster."
+                : "Submit it again."};
+  }
   const auto code = job.exit_code.value_or(0);
   const auto meaning = code == 127   ? ", which means that a command was not found"
                        : code == 126 ? ", which means that a file could not be executed"
@@ -90,7 +119,10 @@ Reason for_state(Cluster& cluster, const Job& job) {
       return {
           fmt::format("It has been running on {} for {}.", listed(job.nodes), ran),
           job.output.empty() ? "" : fmt::format("Follow its output with `muster logs -f {}`.", job.label)};
-    case JobState::finishing: return {"Its processes are ending."};
+    case JobState::finishing:
+      return {job.outcome && !job.staging.empty()
+                  ? "It has let go of its nodes, and its output is being copied."
+                  : "Its processes are ending."};
     case JobState::completed: return {fmt::format("It finished without error after {}.", ran)};
     case JobState::failed: return for_failure(job);
     case JobState::cancelled:
@@ -141,10 +173,11 @@ Explanation explain_job(Cluster& cluster, const std::string& label) {
                                               : 1 + static_cast<int>(task.state);
   });
   auto [why, next] = for_state(cluster, job);
-  if (const auto history = cluster.store.events_about("job " + job.label, 1);
-      job.restarts > 0 && job.state != JobState::node_lost && !history.empty()) {
+  auto history = cluster.store.events_about("job " + job.label, 10);
+  std::erase_if(history, [](const Event& event) { return event.kind != "interrupted"; });
+  if (job.restarts > 0 && job.state != JobState::node_lost && !history.empty()) {
     why += fmt::format(" It was restarted {}, most recently because {}.", counted(job.restarts, "time"),
-                       history[0].message);
+                       history.back().message);
   }
   for (const auto& name : ended(job.state) ? Strings{} : job.nodes) {
     const auto lives = cluster.store.lives_of(name, 1);

@@ -13,6 +13,15 @@ namespace {
 constexpr Duration missing_limit = 10s;
 constexpr int logs_searched = 64;
 
+std::string how_it_failed(const Job& job) {
+  const auto how = !job.detail.empty()              ? "failed because " + job.detail
+                   : job.state == JobState::timeout ? "reached its time limit"
+                   : job.state == JobState::out_of_memory
+                       ? "ran out of memory"
+                       : fmt::format("ended with exit status {}", job.exit_code.value_or(1));
+  return fmt::format("{} of {} {}", in_quotes(job.name), job.owner, how);
+}
+
 class Tracker {
  public:
   explicit Tracker(Cluster& cluster) : cluster_(cluster), store_(cluster.store) {}
@@ -30,11 +39,13 @@ class Tracker {
     for (auto& [key, entry] : jobs_) {
       if (!entry.queued) note_absent(entry.job);
     }
-    if (endings.cursor != cursor ||
+
+    if (endings.cursor != cursor || !stagings_to_save_.empty() ||
         std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.changed(); })) {
       store_.transaction([&] { save(endings.cursor); });
     }
     for (const auto& label : given_up_) cluster_.scheduler.cancel(label);
+    for (const auto& entry : staged_) cluster_.scheduler.staged(entry.second);
     hasten_restarts(check_nodes);
     return unsettled_ ? 200ms : jobs_.empty() ? 60s : 5s;
   }
@@ -71,10 +82,14 @@ class Tracker {
     if (before.id != 0) job.submitted = before.submitted;
     if (before.id != 0 && before.output.empty()) job.output.clear();
     for (const auto& node : attempt.nodes) used_.insert(node);
+    if (attempt.started && attempt.finished) {
+      uses_.push_back({job.batch, job.name, job.owner, job.nodes, job.cpus, *attempt.started,
+                       std::max(*attempt.finished, *attempt.started + 1s)});
+    }
 
     const auto doomed = [&](const std::string& name) {
       const auto lives = store_.lives_of(name, 1);
-      return !lives.empty() && lives[0].fate == Fate::reclaimed;
+      return !lives.empty() && lives[0].fate >= Fate::paused && lives[0].since >= attempt.started;
     };
     if (attempt.state == JobState::node_lost ||
         (attempt.state == JobState::cancelled && std::ranges::any_of(attempt.nodes, doomed))) {
@@ -149,6 +164,8 @@ class Tracker {
   void note_queued(Tracked& entry, const JobReport& report) {
     auto& job = entry.job;
     entry.queued = true;
+    queued_batches_.insert(report.batch);
+    if (!report.staging.empty()) heed_input(report);
     job.missing_since.reset();
     unsettled_ |= report.state == JobState::starting || report.state == JobState::finishing;
     if (report.state == JobState::finishing && job.outcome) return;
@@ -164,7 +181,38 @@ class Tracker {
     job.outcome.reset();
   }
 
+  Staging& staging_of(const JobReport& job) {
+    if (const auto known = stagings_.find(job.batch); known != stagings_.end()) return known->second;
+    auto staging = store_.staging(job.batch);
+    if (!staging) stagings_to_save_.insert(job.batch);
+    return stagings_[job.batch] = staging ? *staging : cluster_.scheduler.staging(job);
+  }
+
+  void heed_input(const JobReport& report) {
+    const auto phase = staging_of(report).phase;
+    if (report.wait != Wait::input || phase == Staging::Phase::input) return;
+    phase == Staging::Phase::failed ? given_up_.push_back(report.label)
+                                    : void(staged_[report.batch] = report);
+    unsettled_ = true;
+  }
+
+  /// The last of a batch to end is not over until the output is copied, and fails if that does.
+  bool awaits_output(Job& job) {
+    auto& staging = staging_of(job);
+    const bool last = !queued_batches_.contains(job.batch);
+    if (last && staging.phase == Staging::Phase::job) {
+      staging.phase = job.started || job.label != job.key ? Staging::Phase::output : Staging::Phase::done;
+      stagings_to_save_.insert(job.batch);
+    }
+    if (staging.phase == Staging::Phase::failed && (job.outcome == JobState::completed || !job.started)) {
+      job.outcome = JobState::failed;
+      job.detail = staging.problem;
+    }
+    return last && staging.phase == Staging::Phase::output && queued_batches_.insert(job.batch).second;
+  }
+
   void note_absent(Job& job) {
+    if (job.outcome && !job.staging.empty() && awaits_output(job)) return;
     if (job.outcome) {
       // A job that would have restarted can only have left the queue by being cancelled.
       const bool cancelled =
@@ -172,6 +220,8 @@ class Tracker {
       job.state = cancelled ? JobState::cancelled : *job.outcome;
       if (cancelled) job.detail.clear();
       job.restart_at.reset();
+      if (job.state > JobState::completed && job.state != JobState::cancelled)
+        events_.push_back({0, now_, "job " + job.label, "unsuccessful", how_it_failed(job)});
       return;
     }
     unsettled_ = true;
@@ -188,6 +238,8 @@ class Tracker {
     }
     for (const auto& node : used_) store_.note_job_end(node, now_);
     for (const auto& event : events_) store_.add(event);
+    for (const auto& use : uses_) store_.add(use);
+    for (const auto& batch : stagings_to_save_) store_.save(stagings_.at(batch));
     store_.set("endings", cursor);
   }
 
@@ -218,6 +270,11 @@ class Tracker {
   Strings given_up_;
   std::map<std::string, std::string> logs_;
   std::vector<Event> events_;
+  std::vector<Use> uses_;
+  std::set<std::string> queued_batches_;
+  std::map<std::string, Staging> stagings_;
+  std::set<std::string> stagings_to_save_;
+  std::map<std::string, JobReport> staged_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "control/books.h"
 #include "policy/copies.h"
 
 namespace muster::control {
@@ -33,7 +34,7 @@ policy::Snapshot NodeReconciler::observe() {
     if (started || outcome_.defined != snapshot.spec.groups || !outdated_.empty() ||
         cluster_.now() >= defined_at_ + 10 * sweep) {
       outcome_.defined.reset();
-      const auto defined = cluster_.scheduler.define(snapshot.spec.groups);
+      const auto defined = cluster_.scheduler.define(snapshot.spec.groups, snapshot.spec.automatic);
       outdated_ = defined.outdated;
       outcome_.deferred = defined.deferred;
       outcome_.defined = snapshot.spec.groups;
@@ -45,7 +46,9 @@ policy::Snapshot NodeReconciler::observe() {
   snapshot.nodes = store.live_nodes();
   snapshot.health = store.health();
   snapshot.job_origins = store.job_origins();
+  snapshot.stopping = store.setting("stopping");
   snapshot.now = cluster_.now();
+  if (snapshot.spec.budget.total) snapshot.allowance = funds(store, snapshot.spec, snapshot.now).allowance;
   return snapshot;
 }
 
@@ -122,6 +125,7 @@ NodeReconciler::Outcome NodeReconciler::pass() {
 
   const bool soon = decision.in_flux || !outcome_.problems.empty();
   outcome_.in_flux = decision.in_flux;
+  outcome_.short_of_money = decision.short_of_money;
   outcome_.next = std::min(outcome_.next, snapshot.now + (soon ? retry : sweep));
   // A drain is confirmed by the next look, and a builder that has just become ready is copied at it.
   const auto to_copy = [](const Node& node) {

@@ -15,6 +15,7 @@ class NodeReconciler {
     std::optional<std::vector<Group>> defined{};  ///< the groups that the scheduler is known to have
     std::size_t deferred = 0;                     ///< as in Scheduler::Defined
     std::string copy_problem{};                   ///< why an image or a snapshot was last not made or removed
+    bool short_of_money = false;                  ///< as in policy::Decision
     Strings problems{};                           ///< the calls that failed in this pass
   };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "control/books.h"
 #include "policy/changes.h"
 
 namespace muster::control {
@@ -14,6 +15,8 @@ void recover(Cluster& cluster, const Site& site, const std::string& boot_id) {
 
   const auto now = cluster.now();
   store.transaction([&] {
+    reopen_books(store, now);
+    store.set("stopping", "");
     for (auto& node : store.live_nodes()) {
       if (node.fate == Fate::none) {
         node.fate = Fate::paused;
@@ -32,8 +35,8 @@ void recover(Cluster& cluster, const Site& site, const std::string& boot_id) {
     store.forgive_groups();
     store.set("life", site.life);
     store.set("boot", boot_id);
-    store.add({0, now, "cluster", created ? "created" : "resumed",
-               created ? "the cluster was created" : "the cluster was resumed"});
+    store.add(Event{0, now, "cluster", created ? "created" : "resumed",
+                    created ? "the cluster was created" : "the cluster was resumed"});
   });
 }
 
@@ -41,9 +44,11 @@ void apply(Cluster& cluster, const ClusterSpec& spec) {
   auto& store = cluster.store;
   store.transaction([&] {
     for (const auto& change : policy::changes_between(store.spec(), spec)) {
-      store.add({0, cluster.now(), "cluster", "changed",
-                 fmt::format("{} {}: {}", change.action, change.subject, change.detail)});
+      store.add(Event{0, cluster.now(), "cluster", "changed",
+                      fmt::format("{} {}: {}", change.action, change.subject, change.detail)});
     }
+    if (spec.budget != store.spec().budget || spec.pause_after != store.spec().pause_after)
+      store.set("stopping", "");
     store.save(spec);
     store.forgive_groups();
   });

@@ -108,7 +108,7 @@ std::string type_name(const YamlValue& value) {
 YamlValue::Fields cloud_keys(ClusterSpec& spec) {
   return {
       {"region", [&](Value v) { spec.region = lower(word(v, "a region", "-", 40, "us-east-1.")); }},
-      {"budget", [&](Value v) { spec.budget = v.as(parse_money); }},
+
       {"allow",
        [&](Value v) { spec.allow = list(v, [](Value item) { return item.as(checked_range); }, 50); }},
       {"os",

@@ -7,6 +7,12 @@
 
 namespace muster {
 
+Money Rates::at_most() const {
+  Money dearest;
+  for (const auto& entry : types) dearest = std::max(dearest, entry.second);
+  return dearest + extras;
+}
+
 std::string Group::node_name(int number) const { return fmt::format("{}-{}", name, number); }
 
 Strings Group::types() const {
@@ -36,7 +42,8 @@ Group Group::builder() const {
           .image = image,
           .packages = packages,
           .setup = setup,
-          .hardware = {.gpus = hardware.gpus, .fabric = hardware.fabric}};
+          .hardware = {.gpus = hardware.gpus, .fabric = hardware.fabric},
+          .rates = {.types = {{hardware.builder, hardware.builder_hourly}}, .extras = rates.extras}};
 }
 
 const Group* ClusterSpec::group(std::string_view group_name) const {
@@ -63,8 +70,12 @@ std::vector<Group> ClusterSpec::builders() const {
 
 ClusterSpec default_spec(std::string name, std::string provider) {
   ClusterSpec spec{.name = std::move(name), .provider = std::move(provider)};
+  spec.automatic = true;
+  spec.groups[0].max = 16;
   if (spec.on_cloud()) {
     spec.login = 0;
+    spec.budget.total = Money{100'000'000};
+    spec.pause_after = 24h;
     spec.boot_timeout = 15min;  // a node without an image installs its packages first
   }
   return spec;

@@ -21,7 +21,19 @@ struct Hardware {
   Strings substitutes{};  ///< types of the same shape, to try in this order when it is sold out
   std::string builder{};  ///< the type on which its image is baked; empty where there are no images
 
+  Money builder_hourly{};
+
   bool operator==(const Hardware&) const = default;
+};
+
+/// What one node of a group costs an hour. A provider fills it in.
+struct Rates {
+  Money usual{};  ///< for its own type, as spot if it is that: what choices are made by
+  std::map<std::string, Money> types{};  ///< on demand, for each that it may get
+  Money extras{};                        ///< its disk and its address
+
+  bool operator==(const Rates&) const = default;
+  Money at_most() const;
 };
 
 /// Compute nodes of one kind, named <group>-1 to <group>-<max>.
@@ -43,6 +55,7 @@ struct Group {
   std::string setup{};    ///< shell commands whose effect may be baked into an image
   std::string startup{};  ///< shell commands that each node runs before it takes jobs
   Hardware hardware{};
+  Rates rates{};
 
   bool operator==(const Group&) const = default;
 
@@ -64,6 +77,37 @@ constexpr auto names(Billing) { return "second hour"; }
 
 /// How long a machine is billed for if it has existed for `age`.
 Duration billed_time(Duration age, Billing billing);
+
+/// What a site costs an hour besides its nodes. A provider fills it in.
+struct Overheads {
+  Money running{};
+  Money stored{};     ///< also while it is paused
+  Money lingering{};  ///< the part of `running` that a cluster cannot end when it pauses itself
+
+  bool operator==(const Overheads&) const = default;
+};
+
+struct Budget {
+  std::optional<Money> total{};  ///< over the whole life of the cluster's data
+  std::optional<Time> until{};
+  std::optional<Money> each_user{};
+  std::map<std::string, Money> users{};  ///< in place of `each_user`
+
+  bool operator==(const Budget&) const = default;
+  std::optional<Money> limit_of(const std::string& user) const {
+    return users.contains(user) ? users.at(user) : each_user;
+  }
+};
+
+/// How the cluster reaches people. Both URLs may hold secrets.
+struct Notify {
+  Strings email{};
+  std::string from{};
+  std::string smtp{};
+  std::string webhook{};
+
+  bool operator==(const Notify&) const = default;
+};
 
 struct Storage {
   bool managed = false;  ///< the cloud's own file system, and not the head's disk
@@ -90,13 +134,22 @@ struct ClusterSpec {
   std::string provider = "local";
   std::string region{};            ///< empty means the user's usual one
   std::optional<Duration> idle{};  ///< nothing means auto
-  std::optional<Money> budget{};
+  Billing billing = Billing::second;
+  Budget budget{};
+  Overheads overheads{};
+  std::optional<Duration> pause_after{};  ///< without jobs or logins
+  Notify notify{};
+  Strings staging_allow{};  ///< loopback and link-local ranges that staging may reach
   Strings allow{};
   int login = 1;  ///< with none, people log in to the head
   bool internet = true;
   Duration boot_delay = 0s;
   Duration boot_timeout = 5min;
   std::vector<Group> groups{Group{.name = "node"}};
+  /// The file names no groups, so each job gets the cheapest type that fits. In a wish, the one group is
+  /// their model.
+  bool automatic = false;
+  std::string catalog{};  ///< a file on the user's machine to take those types from
 
   // The rest matters only on a cloud.
   std::string os = "debian-12";
@@ -127,6 +180,9 @@ inline constexpr std::string_view login_group_name = "login";
 inline constexpr std::string_view builder_prefix = "image.";
 /// Nodes that may exist, over all groups.
 inline constexpr int node_limit = 20'000;
+
+/// What a cluster's budget keeps back for its storage.
+inline constexpr Duration storage_reserve = 24h * 30;
 
 /// "small" for "small-12".
 std::string group_of(std::string_view node_name);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/addresses.h"
 #include "model/catalog.h"
 #include "model/cloud_keys.h"
 #include "model/file_values.h"
+#include "model/spending_keys.h"
 
 namespace muster {
 namespace {
@@ -77,6 +79,11 @@ void apply_type(Value value, Group& group, bool on_cloud) {
   group.memory = type->memory;
 }
 
+void read_spot(Value value, Group& group) {
+  group.or_on_demand = lower(value.text()) == "prefer";
+  group.spot = group.or_on_demand || value.boolean();
+}
+
 Group read_group(Value value, bool on_cloud) {
   Group group{.name = value.key()};
   try {
@@ -91,11 +98,7 @@ Group read_group(Value value, bool on_cloud) {
           {"cpus", [&](Value v) { cpus = v.integer(1, 4096); }},
           {"memory", [&](Value v) { memory = size(v, 64 * mebibyte, 65536 * gibibyte); }},
           {"type", [&](Value v) { apply_type(v, group, on_cloud); }},
-          {"spot",
-           [&](Value v) {
-             group.or_on_demand = lower(v.text()) == "prefer";
-             group.spot = group.or_on_demand || v.boolean();
-           }},
+          {"spot", [&](Value v) { read_spot(v, group); }},
           {"substitute", [&](Value v) { group.substitute = v.boolean(); }},
           {"min", [&](Value v) { group.min = v.integer(0, node_limit); }},
           {"max", [&](Value v) { max = v.integer(0, node_limit); }},
@@ -194,6 +197,8 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
   if (choose && !name.empty()) provider = choose(name, provider);
   auto spec = default_spec(name, provider.empty() ? "local" : provider);
   Group common;
+  auto model = spec.groups[0];
+  std::optional<YamlValue> for_any_type;
   const auto read_above = [](Value) {};
   root.read(YamlValue::Fields{
                 {"name", read_above},
@@ -210,11 +215,27 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
                 {"boot_timeout", [&](Value v) { spec.boot_timeout = duration(v, 1s, 30min); }},
                 {"groups",
                  [&](Value v) {
-                   if (auto groups = read_groups(v, spec.on_cloud()); !groups.empty())
-                     spec.groups = std::move(groups);
+                   auto groups = read_groups(v, spec.on_cloud());
+                   spec.automatic = groups.empty();
+                   if (!spec.automatic) spec.groups = std::move(groups);
+                 }},
+                {"spot", [&](Value v) { read_spot(for_any_type.emplace(v), model); }},
+                {"max", [&](Value v) { model.max = for_any_type.emplace(v).integer(1, node_limit); }},
+                {"staging",
+                 [&](Value staging) {
+                   staging.read({{"allow", [&](Value v) {
+                                    spec.staging_allow =
+                                        list(v, [](Value item) { return item.as(checked_range); });
+                                  }}});
                  }},
             } +
-            software_keys(common) + cloud_keys(spec));
+            software_keys(common) + spending_keys(spec) + cloud_keys(spec));
+  if (spec.automatic) spec.groups = {model};
+  if (!spec.automatic && for_any_type) {
+    throw for_any_type->key_error(
+        fmt::format("up here, {} is for a file without groups", for_any_type->key()),
+        "Move it into each group.");
+  }
   if (spec.name.empty()) throw root.error("the cluster has no name", "Add a line such as 'name: lab'.");
   for (auto& group : spec.groups) inherit_software(common, group);
   inherit_software({.image = common.image, .packages = common.packages}, spec.head);

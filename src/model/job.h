@@ -27,9 +27,20 @@ constexpr auto names(JobState) {
 constexpr bool ended(JobState state) { return state >= JobState::completed; }
 
 /// What a waiting job waits for.
-enum class Wait { none, nodes, hold, dependency, failed_dependency, start_time, array_limit, no_fit, other };
+enum class Wait {
+  none,
+  nodes,
+  hold,
+  dependency,
+  failed_dependency,
+  start_time,
+  array_limit,
+  no_fit,
+  input,
+  other
+};
 constexpr auto names(Wait) {
-  return "none nodes hold dependency failed_dependency start_time array_limit no_fit other";
+  return "none nodes hold dependency failed_dependency start_time array_limit no_fit input other";
 }
 
 /// What a scheduler reports of a job, an array task, or the tasks of an array that have not started.
@@ -55,6 +66,8 @@ struct JobReport {
   std::string origin{};  ///< for an interactive job, the node whose shell it hangs on
   bool restartable = false;
   int restarts = 0;
+  int cpus = 0;           ///< on all of its nodes
+  std::string staging{};  ///< for Scheduler::staging; empty if its script copies nothing
 
   bool operator==(const JobReport&) const = default;
 };

@@ -3,17 +3,21 @@
 namespace muster {
 
 MUSTER_DEFINE_JSON(Hardware, reserved, threads, gpus, gpu, scratch, clustered, fabric, bare_metal,
-                   substitutes, builder)
+                   substitutes, builder, builder_hourly)
+MUSTER_DEFINE_JSON(Rates, usual, types, extras)
+MUSTER_DEFINE_JSON(Overheads, running, stored, lingering)
+MUSTER_DEFINE_JSON(Budget, total, until, each_user, users)
+MUSTER_DEFINE_JSON(Notify, email, from, smtp, webhook)
 MUSTER_DEFINE_JSON(Group, name, cpus, memory, type, arch, spot, or_on_demand, substitute, min, max, features,
-                   disk, image, packages, setup, startup, hardware)
+                   disk, image, packages, setup, startup, hardware, rates)
 MUSTER_DEFINE_JSON(Storage, managed, size, snapshots)
 MUSTER_DEFINE_JSON(Network, range, dedicated_nat, peer, vpc, subnets)
-MUSTER_DEFINE_JSON(ClusterSpec, name, provider, region, idle, budget, allow, login, internet, boot_delay,
-                   boot_timeout, groups, os, head, storage, network, buckets, dns, tags, head_role, node_role,
-                   lease)
+MUSTER_DEFINE_JSON(ClusterSpec, name, provider, region, idle, billing, budget, overheads, pause_after, notify,
+                   staging_allow, automatic, catalog, allow, login, internet, boot_delay, boot_timeout,
+                   groups, os, head, storage, network, buckets, dns, tags, head_role, node_role, lease)
 MUSTER_DEFINE_JSON(Charge, what, hourly)
 MUSTER_DEFINE_JSON(Site, id, life, state, wish, spec, owner, holder, single_account, data, layout, charges,
-                   was_set_up)
+                   was_set_up, note)
 MUSTER_DEFINE_JSON(Finding, check, level, message, remedy)
 MUSTER_DEFINE_JSON(Login, user, address, host_key)
 MUSTER_DEFINE_JSON(Machine, id, token, address, ended, last_words)

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/clock.h"
+#include "base/units.h"
 
 namespace muster {
 
@@ -38,6 +39,8 @@ struct Node {
   std::string recipe{};  ///< Group::recipe when it was requested
   NodeState state = NodeState::requested;
   Time created{};
+  Time launched{};  ///< when the machine that it has was asked for
+  Money hourly{};
   Time since{};         ///< when it entered its state
   std::string token{};  ///< shared by the nodes of one launch, and the same on every retry of it
   std::string job{};    ///< the job that it was started for, whose nodes come together or not at all
@@ -56,6 +59,7 @@ struct Node {
   bool announced = false;    ///< the machine has said that it takes logins, or is ready to be copied
   bool doomed = false;       ///< the machine has been warned that the cloud will take it back
   std::string last_words{};  ///< the machine has said that it is ending, and why
+  Time billed_until{};       ///< as far as the ledger has it; 1970 if not at all
   Time last_job_end{};       ///< catches jobs that came and went between two looks
 
   bool operator==(const Node&) const = default;
@@ -80,6 +84,8 @@ struct Machine {
   bool ended = false;
   std::string last_words{};  ///< why it ended, as far as the provider knows
   bool reclaimed = false;    ///< the cloud took it back
+  std::string type{};
+  std::optional<Money> spot_price{};  ///< an hour, at this moment
 };
 
 /// An image of a builder, or a snapshot of the data.
@@ -115,6 +121,7 @@ struct Event {
   std::string subject{};  ///< "cluster", a node's name, or "job 12"
   std::string kind{};
   std::string message{};
+  std::string recipient{};  ///< of the mail that a job has asked for
 };
 
 }  // namespace muster

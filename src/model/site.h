@@ -35,6 +35,8 @@ struct Site {
   std::vector<Charge> charges{};      ///< what is billed while it does not run
   bool was_set_up = false;            ///< its head starts the controller by itself
 
+  std::string note{};  ///< why it has paused itself, if it has
+
   bool may_run_jobs() const {
     return state == SiteState::running || (state == SiteState::starting && was_set_up);
   }

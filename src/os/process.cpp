@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,6 +56,18 @@ Fd memory_file(std::string_view text = {}) {
 }
 
 }  // namespace
+
+Command as_user(const std::string& user, const Path& folder, const Strings& argv) {
+  const auto home = Path("/home") / user;
+  Command command{.argv = {},
+                  .env = {"HOME=" + home.string(), "USER=" + user, "LOGNAME=" + user, "SHELL=/bin/bash",
+                          "LANG=C.UTF-8", "PATH=/usr/local/bin:/usr/bin:/bin"},
+                  .clear_env = true};
+  if (::geteuid() == 0) command.argv = {"setpriv", "--reuid", user, "--regid", user, "--init-groups"};
+  command.argv.insert(command.argv.end(), {"env", "--chdir", home / folder});
+  command.argv.insert(command.argv.end(), argv.begin(), argv.end());
+  return command;
+}
 
 Process::Process(pid_t pid) : pid_(pid), handle_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))) {}
 
@@ -191,6 +204,12 @@ std::optional<Path> find_program(const std::string& name) {
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
+}
+
+std::string own_architecture() {
+  utsname system{};
+  ::uname(&system);
+  return system.machine;
 }
 
 Path this_program() { return std::filesystem::read_symlink("/proc/self/exe"); }

@@ -24,6 +24,9 @@ struct Command {
   bool detach = false;      ///< a session of its own, so that the terminal's signals pass it by
 };
 
+/// `argv` as a user of the cluster would run it from `folder`, which may be relative to their home.
+Command as_user(const std::string& user, const Path& folder, const Strings& argv);
+
 /// A handle on a process that cannot come to mean another one.
 class Process {
  public:
@@ -77,6 +80,9 @@ std::optional<Path> find_program(const std::string& name);
 std::optional<std::string> environment(const char* name);
 
 Path this_program();
+
+/// As `uname -m` gives it.
+std::string own_architecture();
 
 /// Polls `done` until it is true or `patience` has passed, and returns its last answer.
 bool eventually(Duration patience, const std::function<bool()>& done);

@@ -74,14 +74,41 @@ Reply fetch(const Request& request) {
 
   if (result != CURLE_OK) {
     const auto parts = split(request.url, "/");
-    throw NoReply(fmt::format("no answer from {}: {}", parts.size() > 2 ? parts[2] : parts[0],
-                              curl_easy_strerror(result)),
-                  sent > 0);
+    throw NoReply(
+        fmt::format("no answer from {}: {}", split(parts.size() > 2 ? parts[2] : parts[0], "@").back(),
+                    curl_easy_strerror(result)),
+        sent > 0);
   }
   reply.status = static_cast<int>(status);
 
   pool.give(std::move(handle));
   return reply;
+}
+
+void send_mail(const std::string& url, const std::string& from, const Strings& to,
+               const std::string& message) {
+  const Handle handle(curl_easy_init(), curl_easy_cleanup);
+  const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> recipients(nullptr, curl_slist_free_all);
+  for (const auto& address : to) recipients.reset(curl_slist_append(recipients.release(), address.c_str()));
+  auto text = message;
+  const std::unique_ptr<FILE, int (*)(FILE*)> source(::fmemopen(text.data(), text.size(), "r"), std::fclose);
+  set(CURLOPT_URL, url.c_str());
+  set(CURLOPT_USE_SSL,
+      static_cast<long>(url.find('@') == std::string::npos ? CURLUSESSL_TRY : CURLUSESSL_ALL));
+  set(CURLOPT_MAIL_FROM, from.c_str());
+  set(CURLOPT_MAIL_RCPT, recipients.get());
+  set(CURLOPT_UPLOAD, 1L);
+  set(CURLOPT_READDATA, source.get());
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_TIMEOUT, 20L);
+  const auto result = curl_easy_perform(handle.get());
+  long reply = 0;
+  curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &reply);
+  if (result == CURLE_OK) return;
+  const auto cause = fmt::format("the mail server did not take it: {} (its last reply was {})",
+                                 curl_easy_strerror(result), reply);
+  throw reply >= 550 ? input_error(cause) : unavailable(cause);
 }
 
 std::string own_address_towards(const std::string& url) {

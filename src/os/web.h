@@ -34,6 +34,11 @@ class NoReply : public Error {
 /// Throws NoReply.
 Reply fetch(const Request& request);
 
+/// Hands a message to the mail server of an smtp:// or smtps:// URL. A password in that is sent only over
+/// TLS. Throws an input Error if the server refuses the message for good.
+void send_mail(const std::string& url, const std::string& from, const Strings& to,
+               const std::string& message);
+
 /// This machine's address on its way to a server, which is sent nothing. Throws NoReply.
 std::string own_address_towards(const std::string& url);
 

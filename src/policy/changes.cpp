@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "model/catalog.h"
+#include "base/enum_names.h"
 
 namespace muster::policy {
 namespace {
@@ -12,11 +12,39 @@ std::string describe(const Group& group) {
                      group.features.empty() ? "" : ", with " + listed(group.features));
 }
 
+std::string describe(const Budget& budget) {
+  auto text = budget.total ? format_money(*budget.total) : "none";
+  if (budget.until) text += " until " + format_day(*budget.until - 24h);
+  if (budget.each_user) text += fmt::format(", {} for each user", format_money(*budget.each_user));
+  for (const auto& [user, limit] : budget.users)
+    text += fmt::format(", {} for {}", format_money(limit), user);
+  return text;
+}
+
+/// Without the secrets in its URLs, but so that a new one shows.
+std::string describe(const Notify& notify) {
+  auto ways = notify.email;
+  if (!notify.smtp.empty()) ways.push_back("mail server " + digest(notify.smtp + notify.from).substr(0, 3));
+  if (!notify.webhook.empty()) ways.push_back("webhook " + digest(notify.webhook).substr(0, 3));
+  return listed(ways, SIZE_MAX);
+}
+
+/// Prices move by themselves, and are no change to ask about.
+Group unpriced(Group group) {
+  group.rates = {};
+  group.hardware.builder_hourly = {};
+  return group;
+}
+
 std::map<std::string, std::string> settings_of(const ClusterSpec& spec) {
   return {
       {"region", spec.region},
       {"idle", spec.idle ? fmt::format("{}s", std::chrono::duration<double>(*spec.idle).count()) : "auto"},
-      {"budget", spec.budget ? format_money(*spec.budget) : "none"},
+      {"budget", describe(spec.budget)},
+      {"billing", name_of(spec.billing)},
+      {"pause_after", spec.pause_after ? format_duration(*spec.pause_after) : "never"},
+      {"notify", describe(spec.notify)},
+      {"staging", listed(spec.staging_allow, SIZE_MAX)},
       {"allow", spec.allow.empty() ? "your own address" : listed(spec.allow, SIZE_MAX)},
       {"login", std::to_string(spec.login)},
       {"internet", spec.internet ? "true" : "false"},
@@ -49,7 +77,7 @@ std::vector<Change> changes_between(const std::optional<ClusterSpec>& before, co
                                        value.empty() ? "none" : value)});
     }
     for (const auto& group : before->groups) {
-      if (after.group(group.name) == nullptr)
+      if (after.group(group.name) == nullptr && !before->automatic)
         changes.push_back({"remove", "group " + group.name, "its running jobs finish first"});
     }
   } else {
@@ -57,11 +85,25 @@ std::vector<Change> changes_between(const std::optional<ClusterSpec>& before, co
                        after.login == 0 ? "a head, which you log in to"
                                         : "a head and " + counted(after.login, "login node")});
   }
+  const bool was_automatic = before && before->automatic;
+  if (was_automatic && !after.automatic)
+    changes.push_back({"remove", "types for any job", "their running jobs finish first"});
+  if (after.automatic) {
+    if (!was_automatic || !std::ranges::equal(before->groups, after.groups, {}, unpriced, unpriced)) {
+      changes.push_back(
+          {was_automatic ? "change" : "add", "types for any job",
+           fmt::format("each job gets the cheapest of {} that fits, and up to {} of it",
+                       counted(std::ssize(after.groups), after.groups.at(0).spot ? "spot type" : "type"),
+                       counted(after.groups.at(0).max, "node"))});
+    }
+    return changes;
+  }
+
   for (const auto& group : after.groups) {
     const auto* old = before ? before->group(group.name) : nullptr;
     if (old == nullptr) {
       changes.push_back({"add", "group " + group.name, describe(group)});
-    } else if (*old != group) {
+    } else if (unpriced(*old) != unpriced(group)) {
       auto detail = describe(*old) == describe(group)
                         ? (old->image_key() == group.image_key() ? "its settings" : "its software")
                         : fmt::format("{} -> {}", describe(*old), describe(group));
@@ -72,11 +114,9 @@ std::vector<Change> changes_between(const std::optional<ClusterSpec>& before, co
   return changes;
 }
 
-Money rehearsed_hourly_limit(const ClusterSpec& spec) {
+Money hourly_limit(const ClusterSpec& spec) {
   Money total;
-  for (const auto& group : spec.groups) {
-    if (const auto* type = find_type(group.type)) total = total + type->hourly * group.max;
-  }
+  for (const auto& group : spec.groups) total += group.rates.at_most() * group.max;
   return total;
 }
 

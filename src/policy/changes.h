@@ -16,7 +16,7 @@ struct Change {
 /// What it takes to go from one spec, or from no cluster, to another.
 std::vector<Change> changes_between(const std::optional<ClusterSpec>& before, const ClusterSpec& after);
 
-/// What the groups that name a machine type would cost an hour on their cloud, with every node running.
-Money rehearsed_hourly_limit(const ClusterSpec& spec);
+/// What the groups cost an hour at most, with every node running.
+Money hourly_limit(const ClusterSpec& spec);
 
 }  // namespace muster::policy

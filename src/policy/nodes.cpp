@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "policy/budget.h"
 #include "policy/copies.h"
 #include "policy/transitions.h"
 
@@ -42,6 +43,7 @@ class Decider {
     for (auto& node : nodes_) {
       check_machine(node);
       if (node.state >= NodeState::booting && node.state <= NodeState::draining) heed_news(node);
+      if (!s_.stopping.empty() && node.role != Role::login) wind_down(node);
       if (node.state == NodeState::requested) await_machine(node);
       if (node.state == NodeState::booting) await_join(node);
       if (node.state == NodeState::ready || node.state == NodeState::draining) check_slot(node);
@@ -103,6 +105,7 @@ class Decider {
       if (!due(*node.missing_since + s_.listing_lag)) return;
     } else {
       node.missing_since.reset();
+      reprice(node, *listed->second);
       if (!listed->second->ended) return;
       cause = listed->second->last_words;
       taken_back |= listed->second->reclaimed;
@@ -115,6 +118,24 @@ class Decider {
       end(node, Fate::reclaimed, false, "the cloud took its spot machine back", s_.now, d_);
     } else {
       end(node, Fate::lost, false, "its machine crashed: " + cause, s_.now, d_);
+    }
+  }
+
+  /// Until it is known what a node has got, it counts as the dearest that it might have.
+  void reprice(Node& node, const Machine& machine) const {
+    const auto recipe = recipes_.find(node.group);
+    if (recipe == recipes_.end()) return;
+    const auto& rates = recipe->second.group->rates;
+    if (rates.types.contains(machine.type))
+      node.hourly = machine.spot_price.value_or(rates.types.at(machine.type)) + rates.extras;
+  }
+
+  void wind_down(Node& node) {
+    if (node.state <= NodeState::booting || (node.role == Role::builder && node.state == NodeState::ready)) {
+      end(node, Fate::paused, !node.machine.empty(), s_.stopping, s_.now, d_);
+    } else if (node.state <= NodeState::draining && node.fate == Fate::none) {
+      node.fate = Fate::paused;
+      drain(node, s_.stopping);
     }
   }
 
@@ -233,11 +254,11 @@ class Decider {
       due(s_.now + login_grace);
     } else if (const auto slot = slot_of(node); slot.drained) {
       empty = slot.load == Load::empty || (node.idle_since && due(*node.idle_since + finishing_limit));
-      if (node.doomed && slot.load == Load::busy) d_.evict.push_back(node.name);
+      if (node.fate != Fate::none && slot.load == Load::busy) d_.evict.push_back(node.name);
     } else if (s_.slots) {
       d_.drain.push_back(node.name);
     }
-    if (empty) end(node, node.doomed ? Fate::reclaimed : Fate::released, true, node.ends_because, s_.now, d_);
+    if (empty) end(node, std::max(node.fate, Fate::released), true, node.ends_because, s_.now, d_);
   }
 
   void send_termination(Node& node) {
@@ -263,6 +284,15 @@ class Decider {
     }
   }
 
+  /// Takes the price of these nodes from the allowance, if that has enough for all of them.
+  bool afford(const Strings& names) {
+    Money price;
+    for (const auto& name : names) price += entry_price(s_.spec, *recipes_.at(group_of(name)).group);
+    if (!s_.stopping.empty() || (s_.allowance && promised_ + price > *s_.allowance)) return false;
+    promised_ += price;
+    return true;
+  }
+
   void request(const Group& group, const std::string& name, const std::string& because,
                const std::string& job = {}) {
     const auto token = fmt::format("{}-{}", s_.token_prefix, &group - groups_.data());
@@ -273,6 +303,7 @@ class Decider {
                       .group = group.name,
                       .recipe = recipes_.at(group.name).digest,
                       .created = s_.now,
+                      .hourly = group.rates.at_most(),
                       .token = token,
                       .job = job,
                       .started_because = because});
@@ -315,6 +346,10 @@ class Decider {
       if (const auto state = health(group_of(name)); !due(state.retry_at))
         failures = std::max(failures, state.failures);
     }
+    if (failures < 0 && !afford(names)) {
+      d_.short_of_money = true;
+      return;
+    }
     for (const auto& name : names) {
       if (failures < 0) {
         request(*recipes_.at(group_of(name)).group, name,
@@ -333,8 +368,15 @@ class Decider {
       const auto on_its_way = [&](const Copy& copy) {
         return copy.key == group.image_key() && copy.state == Copy::State::pending;
       };
+      // Of the many types that jobs might ask for, most are never used.
+      const auto would_use_it = [&](const Node& node) {
+        const auto* own = s_.spec.group(node.group);
+        return own != nullptr && own->image_key() == group.image_key();
+      };
       if (needs_baking(group.image_key(), *s_.copies, s_.now) &&
-          std::ranges::none_of(*s_.copies, on_its_way) && state.failures < hopeless && due(state.retry_at)) {
+          (!s_.spec.automatic || std::ranges::any_of(nodes_, would_use_it)) &&
+          std::ranges::none_of(*s_.copies, on_its_way) && state.failures < hopeless && due(state.retry_at) &&
+          afford({group.node_name(1)})) {
         request(group, group.node_name(1), "it bakes an image, so that nodes start sooner");
       }
     }
@@ -350,6 +392,10 @@ class Decider {
         const auto name = group.node_name(number);
         if (taken_.contains(name) || s_.outdated.contains(name) || (s_.slots && s_.slots->contains(name)))
           continue;
+        if (!login && !afford({name})) {
+          d_.short_of_money = true;
+          break;
+        }
         request(group, name,
                 login ? "people log in to it" : fmt::format("its group has a min of {}", group.min));
         active[group.name] += 1;
@@ -365,6 +411,7 @@ class Decider {
   std::map<std::string_view, const Machine*> machines_;
   std::set<std::string> taken_;
   std::set<std::string> tokens_;
+  Money promised_;
 };
 
 }  // namespace

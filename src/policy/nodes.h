@@ -27,6 +27,8 @@ struct Snapshot {
   std::optional<std::map<std::string, Slot>> slots{};  ///< nothing if the scheduler could not be asked
   std::set<std::string> outdated{};     ///< names that the scheduler has under an old definition
   std::set<std::string> job_origins{};  ///< nodes that an interactive job hangs on
+  std::optional<Money> allowance{};     ///< as in Funds
+  std::string stopping{};               ///< why the cluster is about to pause itself, if it is
   std::string token_prefix{};           ///< never used before
 };
 
@@ -44,8 +46,9 @@ struct Decision : Changes {
   Strings drain;      ///< node names
   Strings evict;
   Strings reset;
-  Time next = Time::max();  ///< when something falls due, even if nothing happens
-  bool in_flux = false;     ///< a node is on its way up or down
+  bool short_of_money = false;  ///< a compute node was wanted, and cannot be paid for
+  Time next = Time::max();      ///< when something falls due, even if nothing happens
+  bool in_flux = false;         ///< a node is on its way up or down
 };
 
 Decision decide(const Snapshot& snapshot);

@@ -77,6 +77,7 @@ Changes settle(std::vector<Node> launched, const LaunchResult& result, const Hea
       if (result.repeat) {
         node.retry_at = now + std::clamp<Duration>(now - node.since, 500ms, 30s);
       } else if (served && !machines.empty()) {
+        node.launched = node.since;
         node.machine = machines[0].id;
         node.address = machines[0].address;
         node.note = result.note;

@@ -27,6 +27,18 @@ class Boot {
   /// Makes these nodes' names resolve on every machine.
   virtual void publish(const std::vector<Node>& nodes) = 0;
 
+  struct Disk {
+    std::string name{};
+    Bytes size = 0;
+    Bytes free = 0;
+  };
+
+  /// The head's, among them that of /home and /shared.
+  virtual std::vector<Disk> disks() const { return {}; }
+
+  /// Whether somebody's ssh connection ends at the head, or passes through it.
+  virtual bool has_visitors() const { return false; }
+
   /// Lets the holder of an ssh key log in as the owner. The result lacks the address.
   virtual Login authorize(const std::string& public_key, Role where) = 0;
 };

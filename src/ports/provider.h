@@ -73,7 +73,19 @@ class Provider {
   /// Has `changed` called, from any thread, when the listing may have changed. Calls may be missed.
   virtual void watch(std::function<void()> changed) = 0;
 
+  /// The last thing before the head stops. `note` says why it pauses itself, if it does, and becomes
+  /// Site::note. Where the
+  /// user's machine can read what a stopped head has kept, `statement` becomes Sites::statement.
+  virtual void leave_word(const std::string& /*note*/, const std::string& /*statement*/) {}
+
   // Only clouds have the rest.
+
+  struct Meter {
+    Money stored{};       ///< an hour, on top of Overheads::stored, for what grows with use
+    Money transferred{};  ///< since the head started
+  };
+
+  virtual Meter meter() { return {}; }
 
   /// Bash that defines the provider_* functions that boot/cloud.sh describes.
   virtual std::string machine_script() const { return {}; }

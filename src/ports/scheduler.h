@@ -8,6 +8,7 @@
 #include "model/cluster.h"
 #include "model/job.h"
 #include "model/node.h"
+#include "model/staging.h"
 
 namespace muster {
 
@@ -40,8 +41,9 @@ class Scheduler {
   /// Forgets the queue and the nodes. The daemons must not be running.
   virtual void erase() = 0;
 
-  /// Makes these groups' nodes the ones that jobs can be given.
-  virtual Defined define(const std::vector<Group>& groups) = 0;
+  /// Makes these groups' nodes the ones that jobs can be given. With `choose`, each job is given only the
+  /// cheapest that fits.
+  virtual Defined define(const std::vector<Group>& groups, bool choose) = 0;
 
   /// Also lets jobs begin whose nodes have all joined.
   virtual Slots slots() = 0;
@@ -73,6 +75,17 @@ class Scheduler {
 
   /// Lets a job that was requeued start after `delay`, in place of the scheduler's own wait.
   virtual void restart_after(const JobReport& job, Duration delay) = 0;
+
+  /// What a job with a JobReport::staging has to copy. One that has input waits for that until `staged`.
+  virtual Staging staging(const JobReport& job) = 0;
+  virtual void staged(const JobReport& job) = 0;
+
+  /// Refuses these users' new jobs with the given words, signals their running ones to stop, and holds the
+  /// rest. Users who are no longer named have theirs released.
+  virtual void bar(const std::map<std::string, std::string>& users) = 0;
+
+  /// Takes the mail that jobs have asked for: each one's `subject`, `message` and `recipient`.
+  virtual std::vector<Event> take_mail() = 0;
 
   /// Whether a node's log shows that this job was killed for using too much memory.
   virtual bool out_of_memory(const JobReport& job, std::string_view node_log) const = 0;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/catalog.h"
 #include "model/site.h"
 
 namespace muster {
@@ -28,6 +29,10 @@ class Sites {
   /// Tries what this cluster would need, and prices it. Changes nothing. Throws an input Error if it cannot
   /// be.
   virtual Quote review(const ClusterSpec& wish) = 0;
+  /// The machine types of a region, or with an empty one of the user's usual, as they are priced now or
+  /// lately were.
+  virtual Catalog offerings(const std::string& /*region*/) { return {catalog(), std::string(catalog_basis)}; }
+
   /// What an administrator has to grant for this cluster, as named JSON documents.
   virtual std::map<std::string, std::string> permissions(const ClusterSpec& /*wish*/) { return {}; }
 
@@ -63,6 +68,9 @@ class Sites {
   /// A connection to ssh on a machine of the site. The caller owns the descriptor, and must have no other
   /// thread.
   virtual int dial(const Site& site, const std::string& address) = 0;
+  /// What the head said of its costs when it last stopped. Empty if that cannot be read from here.
+  virtual std::string statement(const Site& /*site*/) { return {}; }
+
   /// The end of what the head has printed.
   virtual std::string head_console(const Site& site) = 0;
 };
@@ -77,6 +85,8 @@ inline constexpr const char* run = "/run/muster";
 inline constexpr const char* api_socket = "api.sock";
 /// On a local head: this program.
 inline constexpr const char* program = "/run/muster-program";
+/// On a cloud's head: the same.
+inline constexpr const char* cloud_program = "/opt/muster/run";
 /// The log of any machine but the head.
 inline constexpr const char* console = "/run/console";
 /// Written by the head, and read-only on every other machine.

@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/enum_names.h"
+#include "base/units.h"
 
 namespace muster {
 
@@ -74,6 +75,8 @@ class Database {
       value = named<T>(column.getText());
     } else if constexpr (std::same_as<T, Time> || std::same_as<T, Duration>) {
       value = T(Duration(column.getInt64()));
+    } else if constexpr (std::same_as<T, Money>) {
+      value = {column.getInt64()};
     } else if constexpr (std::same_as<T, Strings>) {
       const auto words = split(column.getText(), " ");
       if (!words[0].empty()) value.assign(words.begin(), words.end());
@@ -106,6 +109,8 @@ class Database {
       bind(statement, index, value.time_since_epoch());
     } else if constexpr (std::same_as<T, Duration>) {
       bind(statement, index, value.count());
+    } else if constexpr (std::same_as<T, Money>) {
+      bind(statement, index, value.micros);
     } else if constexpr (std::same_as<T, Strings>) {
       statement.bind(index, fmt::format("{}", fmt::join(value, " ")));
     } else if constexpr (std::integral<T>) {

@@ -1,4 +1,5 @@
--- Times are milliseconds since 1970, durations milliseconds, and lists of names are separated by spaces.
+-- Times are milliseconds since 1970, durations milliseconds, money millionths of a US dollar,
+-- and lists of names are separated by spaces.
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 -- Every group that nodes were ever started from, as JSON, since a node can outlive its group.
@@ -14,6 +15,8 @@ CREATE TABLE nodes (
   recipe TEXT NOT NULL REFERENCES recipes,
   state TEXT NOT NULL,
   created INTEGER NOT NULL,
+  launched INTEGER NOT NULL,
+  hourly INTEGER NOT NULL,
   since INTEGER NOT NULL,
   token TEXT NOT NULL,
   job TEXT NOT NULL,
@@ -31,11 +34,14 @@ CREATE TABLE nodes (
   announced INTEGER NOT NULL DEFAULT 0,
   doomed INTEGER NOT NULL DEFAULT 0,
   last_words TEXT NOT NULL DEFAULT '',
-  last_job_end INTEGER NOT NULL DEFAULT 0
+  last_job_end INTEGER NOT NULL DEFAULT 0,
+  billed_until INTEGER NOT NULL DEFAULT 0,
+  paid INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX one_live_node_a_name ON nodes (name) WHERE state != 'gone';
 CREATE INDEX live_nodes_by_address ON nodes (address) WHERE state != 'gone';
 CREATE INDEX nodes_by_name ON nodes (name);
+CREATE INDEX unpaid_nodes ON nodes (id) WHERE NOT paid AND (launched > 0 OR state = 'requested');
 
 CREATE TABLE health (
   node_group TEXT PRIMARY KEY,
@@ -72,6 +78,8 @@ CREATE TABLE jobs (
   origin TEXT NOT NULL,
   restartable INTEGER NOT NULL,
   restarts INTEGER NOT NULL,
+  cpus INTEGER NOT NULL,
+  staging TEXT NOT NULL,
   outcome TEXT,
   losses INTEGER NOT NULL,
   restart_at INTEGER,
@@ -88,6 +96,41 @@ CREATE TABLE events (
   time INTEGER NOT NULL,
   subject TEXT NOT NULL,
   kind TEXT NOT NULL,
-  message TEXT NOT NULL
+  message TEXT NOT NULL,
+  recipient TEXT NOT NULL
 );
 CREATE INDEX events_by_subject ON events (subject);
+
+CREATE TABLE ledger (
+  day TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  node_group TEXT NOT NULL,
+  user TEXT NOT NULL,
+  job TEXT NOT NULL,
+  name TEXT NOT NULL,
+  amount INTEGER NOT NULL,
+  PRIMARY KEY (day, kind, node_group, user, job)
+) WITHOUT ROWID;
+
+-- The ledger's sums, which the budget needs every second.
+CREATE TABLE totals (user TEXT PRIMARY KEY, amount INTEGER NOT NULL) WITHOUT ROWID;
+
+-- Attempts that have ended, until the ledger has their time.
+CREATE TABLE uses (
+  job TEXT NOT NULL,
+  name TEXT NOT NULL,
+  user TEXT NOT NULL,
+  nodes TEXT NOT NULL,
+  cpus INTEGER NOT NULL,
+  began INTEGER NOT NULL,
+  ended INTEGER NOT NULL
+);
+
+CREATE TABLE stagings (
+  batch TEXT PRIMARY KEY,
+  lines TEXT NOT NULL,
+  folder TEXT NOT NULL,
+  phase TEXT NOT NULL,
+  problem TEXT NOT NULL
+);
+CREATE INDEX open_stagings ON stagings (phase) WHERE phase IN ('input', 'output');

@@ -17,6 +17,8 @@ constexpr auto node_columns = [](auto& node, auto visit) {
   visit("recipe", node.recipe);
   visit("state", node.state);
   visit("created", node.created);
+  visit("launched", node.launched);
+  visit("hourly", node.hourly);
   visit("since", node.since);
   visit("token", node.token);
   visit("job", node.job);
@@ -55,6 +57,8 @@ constexpr auto job_columns = [](auto& job, auto visit) {
   visit("origin", job.origin);
   visit("restartable", job.restartable);
   visit("restarts", job.restarts);
+  visit("cpus", job.cpus);
+  visit("staging", job.staging);
   visit("outcome", job.outcome);
   visit("losses", job.losses);
   visit("restart_at", job.restart_at);
@@ -75,6 +79,7 @@ static void columns(Node& node, auto visit) {
   visit("doomed", node.doomed);
   visit("last_words", node.last_words);
   visit("last_job_end", node.last_job_end);
+  visit("billed_until", node.billed_until);
   node_columns(node, visit);
 }
 
@@ -89,6 +94,15 @@ static void columns(Event& event, auto visit) {
   visit("subject", event.subject);
   visit("kind", event.kind);
   visit("message", event.message);
+  visit("recipient", event.recipient);
+}
+
+static void columns(Staging& staging, auto visit) {
+  visit("batch", staging.batch);
+  visit("lines", staging.lines);
+  visit("folder", staging.folder);
+  visit("phase", staging.phase);
+  visit("problem", staging.problem);
 }
 
 Store::Store(const std::string& path) : db_(std::make_unique<Database>(path)) {}
@@ -107,6 +121,11 @@ void Store::transaction(const std::function<void()>& changes) {
   }
   db_->committed.notify_all();
   on_commit();
+}
+
+void Store::at_once(const std::function<void()>& reads) {
+  const std::scoped_lock no_writer(db_->mutex);
+  reads();
 }
 
 bool Store::wait(Duration patience, const std::function<bool()>& done) {
@@ -134,7 +153,8 @@ void Store::save(const ClusterSpec& spec) {
   groups.push_back(spec.login_group());
   std::ranges::move(spec.builders(), std::back_inserter(groups));
   for (const auto& group : groups)
-    db_->execute("INSERT OR IGNORE INTO recipes VALUES (?, ?)", group.recipe(), dump(group));
+    db_->execute("INSERT INTO recipes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET definition = ?2",
+                 group.recipe(), dump(group));
 }
 
 Group Store::recipe(const std::string& digest) {
@@ -148,6 +168,10 @@ Group Store::recipe(const std::string& digest) {
 std::vector<Node> Store::live_nodes() {
   return db_->select<Node>(
       "SELECT * FROM nodes INDEXED BY one_live_node_a_name WHERE state != 'gone' ORDER BY id");
+}
+
+std::vector<Node> Store::unpaid_nodes() {
+  return db_->select<Node>("SELECT * FROM nodes WHERE NOT paid AND (launched > 0 OR state = 'requested')");
 }
 
 std::optional<Node> Store::live_node_at(const std::string& address) {
@@ -256,9 +280,23 @@ std::int64_t Store::last_job_number() {
 
 void Store::save(Job& job) { db_->save("jobs", job, job_columns); }
 
+std::optional<Staging> Store::staging(const std::string& batch) {
+  return first(db_->select<Staging>("SELECT * FROM stagings WHERE batch = ?", batch));
+}
+
+std::vector<Staging> Store::due_stagings() {
+  return db_->select<Staging>(
+      "SELECT * FROM stagings WHERE phase IN ('input', 'output') ORDER BY CAST(batch AS INTEGER)");
+}
+
+void Store::save(const Staging& staging) {
+  db_->execute("REPLACE INTO stagings VALUES (?, ?, ?, ?, ?)", staging.batch, staging.lines, staging.folder,
+               staging.phase, staging.problem);
+}
+
 void Store::add(const Event& event) {
-  db_->execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", event.time, event.subject, event.kind,
-               event.message);
+  db_->execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", event.time, event.subject, event.kind,
+               event.message, event.recipient);
   db_->execute("DELETE FROM events WHERE id <= last_insert_rowid() - ?", kept_events);
 }
 

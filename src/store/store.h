@@ -9,7 +9,9 @@
 
 #include "model/cluster.h"
 #include "model/job.h"
+#include "model/ledger.h"
 #include "model/node.h"
+#include "model/staging.h"
 
 namespace muster {
 
@@ -24,6 +26,9 @@ class Store {
 
   /// All of `changes` is on disk when this returns, or none of it is.
   void transaction(const std::function<void()>& changes);
+
+  /// No change is made while `reads` runs.
+  void at_once(const std::function<void()>& reads);
 
   /// Waits until `done`, which is asked again after each transaction. Returns its last answer.
   bool wait(Duration patience, const std::function<bool()>& done);
@@ -66,6 +71,24 @@ class Store {
   std::set<std::string> job_origins();
   std::int64_t last_job_number();
   void save(Job& job);
+
+  std::optional<Staging> staging(const std::string& batch);
+  /// Those with input or output to copy, oldest first.
+  std::vector<Staging> due_stagings();
+  void save(const Staging& staging);
+
+  /// Those with time that the ledger lacks, and those that are requested.
+  std::vector<Node> unpaid_nodes();
+  /// `for_good` if it has ended by then.
+  void note_billed(const Node& node, Time until, bool for_good);
+  void add(const Use& use);
+  std::vector<Use> uses();
+  void forget_uses(Time ended_by);
+  void add(const Expense& expense);
+  /// What is nobody's stands under an empty name.
+  std::map<std::string, Money> spent_by_user();
+  /// The ledger, summed over all but the kind and one column: job, user, node_group or day.
+  std::vector<Expense> expenses_by(const std::string& column);
 
   /// The newest 100,000 are kept.
   void add(const Event& event);

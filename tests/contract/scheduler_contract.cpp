@@ -13,7 +13,7 @@ class SchedulerContract : public testing::Test {
  protected:
   void SetUp() override {
     scheduler.start({group}, 0);
-    ASSERT_THAT(scheduler.define({group}).outdated, IsEmpty());
+    ASSERT_THAT(scheduler.define({group}, false).outdated, IsEmpty());
     cursor = scheduler.endings("").cursor;
   }
 
@@ -129,11 +129,11 @@ TEST_F(SchedulerContract, ANodeInUseKeepsItsOldDefinitionUntilItIsOff) {
   const auto label = submit("sleep 600");
   run(label);
   group.cpus = 4;
-  EXPECT_THAT(scheduler.define({group}).outdated, ElementsAre("small-1"));
+  EXPECT_THAT(scheduler.define({group}, false).outdated, ElementsAre("small-1"));
   EXPECT_EQ(job(label).state, JobState::running);
   scheduler.cancel(label);
   crash();
-  EXPECT_THAT(scheduler.define({group}).outdated, IsEmpty());
+  EXPECT_THAT(scheduler.define({group}, false).outdated, IsEmpty());
 }
 
 TEST_F(SchedulerContract, TheQueueSurvivesAStop) {

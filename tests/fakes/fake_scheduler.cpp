@@ -18,7 +18,7 @@ void FakeScheduler::call() {
   for (auto& task : tasks) place(task);
 }
 
-Scheduler::Defined FakeScheduler::define(const std::vector<Group>& groups) {
+Scheduler::Defined FakeScheduler::define(const std::vector<Group>& groups, bool /*choose*/) {
   call();
   std::map<std::string, std::string> wanted;
   for (const auto& group : groups) {

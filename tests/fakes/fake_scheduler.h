@@ -37,7 +37,7 @@ class FakeScheduler : public Scheduler {
   bool start(const std::vector<Group>& /*groups*/, std::int64_t /*last_key*/) override { return false; }
   void stop() override {}
   void erase() override { places.clear(); }
-  Defined define(const std::vector<Group>& groups) override;
+  Defined define(const std::vector<Group>& groups, bool choose) override;
   Slots slots() override;
   void drain(const Strings& nodes) override;
   void evict(const Strings& nodes) override;
@@ -49,6 +49,10 @@ class FakeScheduler : public Scheduler {
   Endings endings(const std::string& cursor) override;
   void restart_after(const JobReport& job, Duration delay) override;
 
+  Staging staging(const JobReport& job) override { return {.batch = job.batch}; }
+  void staged(const JobReport& /*job*/) override {}
+  void bar(const std::map<std::string, std::string>& /*users*/) override {}
+  std::vector<Event> take_mail() override { return {}; }
   bool out_of_memory(const JobReport& /*job*/, std::string_view /*node_log*/) const override { return false; }
   void watch(std::function<void()> /*urgent*/, std::function<void()> /*activity*/) override {}
 

@@ -25,6 +25,14 @@ struct NameOnlyBoot : Boot {
   Login authorize(const std::string& /*key*/, Role /*where*/) override { return {}; }
 };
 
+struct NoDelivery : Delivery {
+  void copy(const Transfer& /*transfer*/, const Errand& /*errand*/,
+            const std::stop_token& /*stop*/) override {}
+  void mail(const Notify& /*how*/, const Strings& /*to*/, const std::string& /*subject*/,
+            const std::string& /*text*/) override {}
+  void post(const std::string& /*url*/, const std::string& /*json*/) override {}
+};
+
 class Simulation {
  public:
   explicit Simulation(std::uint64_t seed) : world_(seed), provider_(world_, 15s * world_.between(0, 2)) {
@@ -244,11 +252,13 @@ class Simulation {
   fakes::FakeProvider provider_;
   fakes::FakeScheduler scheduler_{world_, provider_};
   NameOnlyBoot boot_;
+  NoDelivery delivery_;
   Store store_{":memory:"};
   control::Cluster cluster_{store_,
                             provider_,
                             scheduler_,
                             boot_,
+                            delivery_,
                             [this] { return world_.now; },
                             [this] { return std::to_string(world_.random()); }};
   std::unique_ptr<control::NodeReconciler> reconciler_;

@@ -72,8 +72,9 @@ Strings denied_actions(const Api& api, const Caller& caller, const ClusterSpec& 
     }
   });
   // muster does without these.
-  for (const char* optional : {"pricing:GetProducts", "servicequotas:GetServiceQuota",
-                               "iam:GetInstanceProfile", "iam:GetRole", "iam:SimulatePrincipalPolicy"})
+  for (const char* optional :
+       {"pricing:GetProducts", "ec2:DescribeSpotPriceHistory", "servicequotas:GetServiceQuota",
+        "iam:GetInstanceProfile", "iam:GetRole", "iam:SimulatePrincipalPolicy"})
     denied.erase(optional);
   if (!spec.storage.managed) denied.erase("elasticfilesystem:DescribeFileSystems");
   return {denied.begin(), denied.end()};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <condition_variable>
+#include <set>
 #include <thread>
 
 #include "os/process.h"
@@ -10,6 +11,9 @@
 #include "providers/aws/instances.h"
 #include "providers/aws/launcher.h"
 #include "providers/aws/machine_script.h"
+#include "providers/aws/meter.h"
+#include "providers/aws/prices.h"
+#include "providers/aws/work.h"
 
 namespace muster::aws {
 namespace {
@@ -17,10 +21,12 @@ namespace {
 /// AWS advises allowing "a few minutes" for a change to be seen everywhere.
 constexpr Duration lag = 5min;
 
+/// Keys in the environment are for running this half away from a head, as its tests do.
+bool is_on_head() { return !os::environment("AWS_ACCESS_KEY_ID"); }
+
 Api api_for(const Site& site) {
-  // Keys in the environment are for running this half away from a head, as its tests do.
-  return {std::make_shared<Credentials>(os::environment("AWS_ACCESS_KEY_ID") ? user_keys : role_keys),
-          site.spec.region, layout_of(site).endpoint, 5s};
+  return {std::make_shared<Credentials>(is_on_head() ? role_keys : user_keys), site.spec.region,
+          layout_of(site).endpoint, 5s};
 }
 
 struct Entry {
@@ -28,6 +34,7 @@ struct Entry {
   std::string group;
   std::string zone;
   bool leaving = false;
+  bool spot = false;
   Time launched{};  ///< by this process, which then knows of it before any listing does
 };
 
@@ -36,10 +43,11 @@ Entry entry_for(const Resource& instance) {
   return {{instance.id, instance.tag(tag::token), text(instance.facts, "privateIpAddress"),
            instance.state == "terminated",
            reason.empty() ? "it was terminated" : text(instance.facts, "stateReason/message"),
-           reason.starts_with("Server.Spot")},
+           reason.starts_with("Server.Spot"), text(instance.facts, "instanceType")},
           instance.tag(tag::group),
           text(instance.facts, "placement/availabilityZone"),
-          is_leaving(instance.state)};
+          is_leaving(instance.state),
+          text(instance.facts, "instanceLifecycle") == "spot"};
 }
 
 /// Lists on a thread of its own, so that a job never waits for a listing.
@@ -85,7 +93,11 @@ class AwsProvider : public Provider {
     if (!problem_.empty()) throw unavailable("the machines cannot be listed: " + problem_);
     std::vector<Machine> machines;
     machines.reserve(entries_.size());
-    for (const auto& [id, entry] : entries_) machines.push_back(entry.machine);
+    for (const auto& [id, entry] : entries_) {
+      auto& machine = machines.emplace_back(entry.machine);
+      if (entry.spot && spot_prices_[machine.type].contains(entry.zone))
+        machine.spot_price = spot_prices_[machine.type][entry.zone];
+    }
     return machines;
   }
 
@@ -119,6 +131,17 @@ class AwsProvider : public Provider {
 
   std::string head_address() const override { return layout_.head_address; }
   std::string machine_script() const override { return machine_script_for(site_, layout_); }
+
+  void leave_word(const std::string& note, const std::string& /*statement*/) override {
+    if (note.empty()) return;
+    for (const auto& head : heads_of(api_, site_.id))
+      set_tags(api_, {head.id}, {{tag::note, note.substr(0, 255)}});
+  }
+
+  Meter meter() override {
+    const std::scoped_lock lock(mutex_);
+    return meter_;
+  }
 
   void watch(std::function<void()> changed) override {
     const std::scoped_lock lock(mutex_);
@@ -200,11 +223,49 @@ class AwsProvider : public Provider {
     return news;
   }
 
+  /// Until a price is known, a spot machine counts as on demand.
+  bool refresh_spot_prices() {
+    std::set<std::string> types;
+    bool due = spot_age_.elapsed() > 10min;
+    {
+      const std::scoped_lock lock(mutex_);
+      for (const auto& [id, entry] : entries_) {
+        if (entry.spot && !entry.leaving) types.insert(entry.machine.type);
+      }
+    }
+    for (const auto& type : types) due |= spot_asked_.insert(type).second;
+    if (!due || types.empty()) return false;
+    spot_age_ = {};
+    spot_asked_ = types;
+    decltype(spot_prices_) prices;
+    try {
+      prices = spot_prices(api_, {types.begin(), types.end()});
+    } catch (const Error&) {
+      prices.clear();
+    }
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(spot_prices_, prices) != prices;
+  }
+
+  void refresh_meter() {
+    if (!is_on_head() || (meter_age_ && meter_age_->elapsed() < 5s)) return;
+    meter_age_.emplace();
+    try {
+      const Meter now{growing_storage(site_.spec, copies().value_or(std::vector<Copy>{})), transfer_.read()};
+      const std::scoped_lock lock(mutex_);
+      meter_ = now;
+    } catch (const std::exception& error) {
+      fmt::print("transfer and storage could not be measured: {}\n", error.what());
+    }
+  }
+
   void poll(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       const Stopwatch took;
       bool news = refresh_copies();
       news |= refresh_machines();
+      news |= refresh_spot_prices();
+      refresh_meter();
       std::unique_lock lock(mutex_);
       if (const auto changed = changed_; news && changed) {
         lock.unlock();
@@ -228,12 +289,17 @@ class AwsProvider : public Provider {
   const Layout layout_ = layout_of(site_);
   const Api api_ = api_for(site_);
   Launcher launcher_{api_, site_, layout_};
-  Stopwatch copies_age_;
+  TransferMeter transfer_{api_, layout_};
+  Stopwatch copies_age_, spot_age_;
+  std::optional<Stopwatch> meter_age_;
+  std::set<std::string> spot_asked_;
 
   std::mutex mutex_;
   std::condition_variable_any woken_;
   std::chrono::steady_clock::time_point due_;
   std::map<std::string, Entry> entries_;
+  std::map<std::string, std::map<std::string, Money>> spot_prices_;
+  Meter meter_;
   std::string problem_;
   std::optional<std::vector<Copy>> copies_;
   std::function<void()> changed_;

@@ -13,6 +13,7 @@
 #include "providers/aws/discovery.h"
 #include "providers/aws/instances.h"
 #include "providers/aws/machine_script.h"
+#include "providers/aws/offerings.h"
 #include "providers/aws/policies.h"
 #include "providers/aws/reach.h"
 #include "providers/aws/review.h"
@@ -25,7 +26,7 @@ namespace {
 class AwsSites : public Sites {
  public:
   AwsSites(const os::Path& home, HeadPayload head_payload)
-      : known_(home / "aws"), head_payload_(std::move(head_payload)) {}
+      : known_(home / "aws"), price_cache_(home / "prices"), head_payload_(std::move(head_payload)) {}
 
   bool configured() override { return user_has_account(); }
 
@@ -47,7 +48,12 @@ class AwsSites : public Sites {
                         "Give the new cluster another name.");
     }
     const auto api = existing ? known_.own_api(*existing) : known_.api_in(wish.region);
-    return review_cluster(api, known_.caller(api), wish, existing);
+    return review_cluster(api, known_.caller(api), wish, existing,
+                          wish.automatic ? region_catalog(api, price_cache_) : Catalog{});
+  }
+
+  Catalog offerings(const std::string& region) override {
+    return configured() ? region_catalog(known_.api_in(region), price_cache_) : Sites::offerings(region);
   }
 
   std::map<std::string, std::string> permissions(const ClusterSpec& wish) override {
@@ -121,6 +127,7 @@ class AwsSites : public Sites {
     site.layout = dump(built.layout);
     site.state = SiteState::running;
     site.was_set_up = true;
+    site.note.clear();
     known_.save(site);
     return built.warnings;
   }
@@ -227,6 +234,7 @@ class AwsSites : public Sites {
   }
 
   Directory known_;
+  os::Path price_cache_;
   HeadPayload head_payload_;
   bool untouched_ = false;  ///< nothing but data can exist of the site that was last recorded
 };

@@ -59,9 +59,11 @@ std::vector<Site> sites_in(const Api& api, const std::string& name, const std::s
 void observe(Site& site, const Inventory& inventory, Prices* prices) {
   site.state = state_of(inventory);
   site.was_set_up = false;
+  site.note.clear();
   auto layout = layout_of(site);
   if (const auto* head = inventory.find("head")) {
     site.life = head->tag(tag::life);
+    if (site.state == SiteState::paused) site.note = printable(head->tag(tag::note));
     layout.door = door_of(*head);
     layout.head_address = text(head->facts, "privateIpAddress");
     layout.host_key = head->tag(tag::host_key);

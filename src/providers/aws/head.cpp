@@ -68,7 +68,8 @@ Resource start_head(const Api& api, Resource head, const Strings& types) {
   };
   if (head.state == "stopping") reaches("stopped", "the head to stop");
   if (head.state == "stopped") {
-    api.ec2("DeleteTags", {{"ResourceId", one(head.id)}, {"Tag", one({{"Key", tag::ready}})}});
+    api.ec2("DeleteTags", {{"ResourceId", one(head.id)},
+                           {"Tag", Json::array({{{"Key", tag::ready}}, {{"Key", tag::note}}})}});
     auto present = text(head.facts, "instanceType");
     const auto starts_as = [&](const std::string& type) {
       return tolerating({Sort::no_capacity}, [&] {

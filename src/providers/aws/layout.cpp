@@ -11,6 +11,11 @@ MUSTER_DEFINE_JSON(Layout, account, endpoint, vpc, range, zones, images, public_
 
 std::string image_index(const Group& group) { return group.arch + " " + group.image; }
 
+bool Layout::serves(const Group& group) const {
+  return std::ranges::any_of(
+      zones, [&](const Zone& zone) { return std::ranges::count(zone.types, group.type) > 0; });
+}
+
 const Image& Layout::image_of(const Group& group) const {
   const auto found = images.find(image_index(group));
   if (found == images.end())

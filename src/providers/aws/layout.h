@@ -40,6 +40,8 @@ struct Layout {
   std::string host_key{};
   std::string set_up_with{};  ///< the tag `spec`
 
+  /// Whether nodes of its type can be started in one of the zones.
+  bool serves(const Group& group) const;
   /// What a group's machines start from, unless they have a baked image.
   const Image& image_of(const Group& group) const;
 };
@@ -61,6 +63,7 @@ inline constexpr const char* host_key = "muster:host-key";
 inline constexpr const char* system = "muster:os";
 inline constexpr const char* ready = "muster:ready";      ///< since it was last started
 inline constexpr const char* spec = "muster:spec";        ///< a digest of what it was last set up with
+inline constexpr const char* note = "muster:note";        ///< why it has paused the cluster
 inline constexpr const char* visitor = "muster:visitor";  ///< an ssh key that may log in as root
 // On a node, an image, the data volume and the group `inside`.
 inline constexpr const char* token = "muster:token";

@@ -69,7 +69,8 @@ Json user_policy(const std::string& account, const ClusterSpec& spec) {
                       "DescribeInstanceTypeOfferings DescribeInstanceTypes "
                       "DescribeInstances DescribeInternetGateways DescribeNatGateways "
                       "DescribePlacementGroups DescribeRegions DescribeRouteTables "
-                      "DescribeSecurityGroups DescribeSnapshots DescribeSubnets DescribeTags DescribeVolumes "
+                      "DescribeSecurityGroups DescribeSnapshots DescribeSpotPriceHistory DescribeSubnets "
+                      "DescribeTags DescribeVolumes "
                       "DescribeVpcEndpoints "
                       "DescribeVpcPeeringConnections DescribeVpcs");
   auto create = actions("ec2", "CreatePlacementGroup CreateSecurityGroup CreateVolume RunInstances");
@@ -148,7 +149,12 @@ Json head_policy(const std::string& account, const ClusterSpec& spec, const std:
   };
   const auto asked_with_tag = condition("StringEquals", "aws:RequestTag/" + key, value);
   Policy policy;
-  policy.allow(actions("ec2", "DescribeImages DescribeInstances DescribeSnapshots"));
+  policy.allow(actions("ec2",
+                       "DescribeImages DescribeInstances DescribePrefixLists DescribeSnapshots "
+                       "DescribeSpotPriceHistory DescribeSubnets"));
+  auto only_its_note = condition("StringEquals", "aws:ResourceTag/" + key, value);
+  only_its_note.update(condition("ForAllValues:StringEquals", "aws:TagKeys", tag::note));
+  policy.allow({"ec2:CreateTags"}, types("instance"), only_its_note);
   // Apart, so that naming the tag in a request is never enough to copy another's disk.
   policy.allow({"ec2:RunInstances"}, types("instance network-interface volume"), asked_with_tag);
   policy.allow(actions("ec2", "CreateImage CreateSnapshot"), types("image snapshot"), asked_with_tag);

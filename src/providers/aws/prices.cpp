@@ -1,5 +1,6 @@
 #include "providers/aws/prices.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -24,26 +25,70 @@ std::optional<Money> on_demand(const Json& product) {
   return std::nullopt;
 }
 
+const Tags plain_linux{{"operatingSystem", "Linux"},
+                       {"tenancy", "Shared"},
+                       {"preInstalledSw", "NA"},
+                       {"capacitystatus", "Used"}};
+
+/// By the name of the type, which is empty for other products.
+std::map<std::string, Money> price_list(const Api& api, const Tags& attributes) {
+  auto wanted = Json::array({{{"Type", "TERM_MATCH"}, {"Field", "regionCode"}, {"Value", api.region}}});
+  for (const auto& [field, value] : attributes)
+    wanted.push_back({{"Type", "TERM_MATCH"}, {"Field", field}, {"Value", value}});
+  const auto products = all_pages("PriceList", "NextToken", [&](const std::string& token) {
+    Json request{{"ServiceCode", "AmazonEC2"}, {"Filters", wanted}};
+    if (!token.empty()) request["NextToken"] = token;
+    return api.pricing("GetProducts", request);
+  });
+  std::map<std::string, Money> prices;
+  for (const auto& document : texts(products, "")) {
+    const auto product = Json::parse(document, nullptr, false);
+    const auto price = on_demand(product);
+    if (!price) continue;
+    // The same type may also be listed as a block of reserved capacity, at no price or a lower one.
+    auto& known = prices[text(product, "product/attributes/instanceType")];
+    known = std::max(known, *price);
+  }
+  return prices;
+}
+
 }  // namespace
+
+std::map<std::string, Money> all_type_prices(const Api& api) { return price_list(api, plain_linux); }
+
+std::map<std::string, std::map<std::string, Money>> spot_prices(const Api& api, const Strings& types) {
+  const auto history = api.ec2_all("DescribeSpotPriceHistory",
+                                   {{"StartTime", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+                                    {"ProductDescription", one("Linux/UNIX")},
+                                    {"InstanceType", types.empty() ? Json() : Json(types)}},
+                                   "spotPriceHistorySet");
+  std::map<std::string, std::map<std::string, Money>> prices;
+  std::map<std::string, std::string> newest;
+  for (const auto& entry : history) {
+    const auto type = text(entry, "instanceType"), zone = text(entry, "availabilityZone"),
+               time = text(entry, "timestamp");
+    if (auto& seen = newest[type + zone]; time >= seen)
+      std::tie(seen, prices[type][zone]) = std::pair(time, parse_money(text(entry, "spotPrice")));
+  }
+  return prices;
+}
+
+void Prices::rely_on(const Catalog& catalog) {
+  for (const auto& type : catalog.types) known_[type.name] = type.hourly;
+  complete_ = true;
+  from_table_ |= catalog.basis == catalog_basis;
+}
 
 Money snapshot_price(Bytes size) { return hourly({50'000}, size); }
 Money file_system_price(Bytes size) { return hourly({300'000}, size); }
 
 std::optional<Money> Prices::look_up(const std::string& key, const Tags& attributes) {
   if (const std::scoped_lock lock(mutex_); known_.contains(key)) return known_.at(key);
-  auto wanted = Json::array({{{"Type", "TERM_MATCH"}, {"Field", "regionCode"}, {"Value", api_.region}}});
-  for (const auto& [field, value] : attributes)
-    wanted.push_back({{"Type", "TERM_MATCH"}, {"Field", field}, {"Value", value}});
+  if (complete_ && attributes.contains("instanceType")) return std::nullopt;
   std::optional<Money> price;
   try {
-    const auto products = all_pages("PriceList", "NextToken", [&](const std::string& token) {
-      Json request{{"ServiceCode", "AmazonEC2"}, {"Filters", wanted}};
-      if (!token.empty()) request["NextToken"] = token;
-      return api_.pricing("GetProducts", request);
-    });
-    // The same type may also be listed as a block of reserved capacity, at no price or a lower one.
-    for (const auto& product : texts(products, ""))
-      price = std::max(price, on_demand(Json::parse(product, nullptr, false)));
+    for (const auto& entry : price_list(api_, attributes))
+      price = std::max(price.value_or(Money{}), entry.second);
   } catch (const Error&) {
     price.reset();
   }
@@ -53,11 +98,9 @@ std::optional<Money> Prices::look_up(const std::string& key, const Tags& attribu
 }
 
 std::optional<Money> Prices::of_type(const std::string& type) {
-  const auto price = look_up(type, {{"instanceType", type},
-                                    {"operatingSystem", "Linux"},
-                                    {"tenancy", "Shared"},
-                                    {"preInstalledSw", "NA"},
-                                    {"capacitystatus", "Used"}});
+  auto attributes = plain_linux;
+  attributes["instanceType"] = type;
+  const auto price = look_up(type, attributes);
   const auto* listed_type = find_type(type);
   return price || listed_type == nullptr ? price : listed_type->hourly;
 }

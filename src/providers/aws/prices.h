@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "model/catalog.h"
 #include "model/site.h"
 #include "providers/aws/inventory.h"
 
@@ -12,6 +13,9 @@ namespace muster::aws {
 class Prices {
  public:
   explicit Prices(const Api& api) : api_(api.briefly()) {}
+
+  /// Takes these as the only prices of types, so that none is looked up.
+  void rely_on(const Catalog& catalog);
 
   /// Looks these types up side by side, so that `of_type` need not wait.
   void fetch(const Strings& types);
@@ -29,7 +33,14 @@ class Prices {
   std::mutex mutex_;
   std::map<std::string, std::optional<Money>> known_;
   bool from_table_ = false;
+  bool complete_ = false;
 };
+
+/// An hour on demand, for every type of the region.
+std::map<std::string, Money> all_type_prices(const Api& api);
+
+/// An hour at this moment, by type and then zone. Without `types`, for all.
+std::map<std::string, std::map<std::string, Money>> spot_prices(const Api& api, const Strings& types);
 
 // An hour of each, in us-east-1.
 inline constexpr Money address_price{5000};

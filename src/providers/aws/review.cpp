@@ -72,38 +72,54 @@ void check_peer(const Api& api, const Network& network, const Inventory& have) {
   }
 }
 
+void set_rates(Prices& prices, const Layout& layout, bool has_address, Group& group,
+               std::vector<Finding>& findings) {
+  auto& rates = group.rates;
+  auto own = prices.of_type(group.type);
+  if (!own && rates.types.contains(group.type)) own = rates.types.at(group.type);
+  if (!own) {
+    own = dear_guess(group.cpus, group.memory, group.hardware.gpus);
+    findings.push_back(
+        {"price", Level::warning,
+         fmt::format("the price of {} is not known, so the budget counts it as {} an hour, which is too much",
+                     group.type, format_money(*own)),
+         "Allow pricing:GetProducts."});
+  }
+  if (rates.usual == Money{}) rates.usual = *own;
+  rates.types = {{group.type, *own}};
+  for (const auto& type : group.hardware.substitutes)
+    rates.types[type] = prices.of_type(type).value_or(Money{own->micros * 3 / 2});
+  rates.extras = prices.of_disk(std::max(group.disk, layout.image_of(group).size)) +
+                 address_price * (has_address ? 1 : 0);
+  group.hardware.builder_hourly = prices.of_type(group.hardware.builder).value_or(*own);
+}
+
 void price(Prices& prices, const Layout& layout, Quote& quote) {
-  const auto& spec = quote.spec;
-  const auto machines = [&](const Group& group, int count, bool has_address, const std::string& what) {
-    auto dearest = prices.of_type(group.type);
-    if (!dearest) {
-      quote.findings.push_back(
-          {"price", Level::warning,
-           fmt::format("the price of {} is not known, and is missing from the sums", group.type),
-           "Allow pricing:GetProducts, or look it up before you run jobs."});
-    }
-    for (const auto& type : group.hardware.substitutes)
-      dearest = std::max(dearest, count > 1 || group.name != "head" ? prices.of_type(type) : dearest);
-    const auto each = dearest.value_or(Money{}) +
-                      prices.of_disk(std::max(group.disk, layout.image_of(group).size)) +
-                      address_price * (has_address ? 1 : 0);
-    return Charge{fmt::format("{} ({} {})", what, count, group.type), each * count};
+  auto& spec = quote.spec;
+  for (auto& group : spec.groups) set_rates(prices, layout, layout.public_nodes, group, quote.findings);
+  set_rates(prices, layout, layout.public_head, spec.head, quote.findings);
+  const auto head = spec.head.rates.types.at(spec.head.type) + spec.head.rates.extras;
+  const auto head_disk = prices.of_disk(std::max(spec.head.disk, layout.image_of(spec.head).size));
+  const auto gateway = spec.network.dedicated_nat ? nat_price + address_price : Money{};
+  spec.overheads = {.running = head - head_disk + gateway,
+                    .stored = head_disk + prices.of_disk(spec.storage.size),
+                    .lingering = gateway};
+
+  const auto machines = [&](const Group& group, int count, const std::string& what) {
+    return Charge{fmt::format("{} ({} {})", what, count, group.type), group.rates.at_most() * count};
   };
   auto& standing = quote.standing;
-  standing.push_back(machines(spec.head, 1, layout.public_head, "the head"));
+  standing.push_back({fmt::format("the head (1 {})", spec.head.type), head});
   standing.push_back({format_bytes(spec.storage.size) + " for data", prices.of_disk(spec.storage.size)});
-  if (spec.login > 0)
-    standing.push_back(machines(spec.login_group(), spec.login, layout.public_nodes, "login nodes"));
-  if (spec.network.dedicated_nat) standing.push_back({"a NAT gateway", nat_price + address_price});
+  if (spec.login > 0) standing.push_back(machines(spec.login_group(), spec.login, "login nodes"));
+  if (spec.network.dedicated_nat) standing.push_back({"a NAT gateway", gateway});
   for (const auto& group : spec.groups) {
-    if (group.min > 0)
-      standing.push_back(machines(group, group.min, layout.public_nodes, "the min of " + group.name));
-    if (group.max > group.min)
-      quote.peak.push_back(
-          machines(group, group.max - group.min, layout.public_nodes, "group " + group.name));
+    if (group.min > 0) standing.push_back(machines(group, group.min, "the min of " + group.name));
+    if (group.max > group.min && !spec.automatic)
+      quote.peak.push_back(machines(group, group.max - group.min, "group " + group.name));
   }
-  for (const auto& builder : spec.builders()) {
-    quote.peak.push_back(machines(builder, 1, layout.public_nodes, "baking an image"));
+  for (const auto& builder : spec.automatic ? std::vector<Group>{} : spec.builders()) {
+    quote.peak.push_back(machines(builder, 1, "baking an image"));
     quote.peak.push_back({"its image", snapshot_price(builder.disk)});
   }
   if (spec.storage.snapshots > 0)
@@ -121,13 +137,14 @@ void price(Prices& prices, const Layout& layout, Quote& quote) {
 }  // namespace
 
 Quote review_cluster(const Api& api, const Caller& caller, const ClusterSpec& wish,
-                     const std::optional<Site>& existing) {
+                     const std::optional<Site>& existing, const Catalog& prices_known) {
   Quote quote{.spec = wish};
   auto& spec = quote.spec;
   spec.region = api.region;
   const auto asked = spec;
   Layout layout;
   Prices prices(api);
+  if (!prices_known.types.empty()) prices.rely_on(prices_known);
   Inventory have;
   os::Tasks tasks;
   const auto permissions = tasks.start([&] { return check_permissions(api, caller, asked); });
@@ -141,11 +158,18 @@ Quote review_cluster(const Api& api, const Caller& caller, const ClusterSpec& wi
   tasks.start([&] { prices.fetch(types_in(spec)); });
   const auto quotas = tasks.start([&, listed_all] {
     listed_all.get();
-    return check_quotas(api, spec, !spec.network.is_borrowed() && have.find("vpc") == nullptr);
+    // Of the types that jobs might ask for, only the first is sure to be needed.
+    auto needed = spec;
+    if (spec.automatic) needed.groups.resize(1);
+    return check_quotas(api, needed, !spec.network.is_borrowed() && have.find("vpc") == nullptr);
   });
   survey(api, spec, inventory, layout);
   tasks.finish();
 
+  if (spec.automatic) std::erase_if(spec.groups, [&](const Group& group) { return !layout.serves(group); });
+  if (spec.groups.empty())
+    throw input_error("no zone that the cluster can use offers a type that muster knows",
+                      "Name one under 'groups:'.");
   quote.findings = quotas.get();
   quote.findings.insert(quote.findings.begin(), permissions.get());
   respect_what_exists(have, layout, quote);
@@ -167,9 +191,7 @@ Quote review_cluster(const Api& api, const Caller& caller, const ClusterSpec& wi
                group.name)});
     }
   }
-  if (spec.budget)
-    quote.findings.push_back({"budget", Level::warning, "this version of muster does not enforce 'budget:'",
-                              "Only the groups' max limits what is spent."});
+
   price(prices, layout, quote);
   return quote;
 }

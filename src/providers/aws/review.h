@@ -5,8 +5,9 @@
 
 namespace muster::aws {
 
-/// As Sites::review. `existing` is the site of that name, if there is one.
+/// As Sites::review. `existing` is the site of that name, if there is one. If `prices_known` has any, no
+/// other is looked up.
 Quote review_cluster(const Api& api, const Caller& caller, const ClusterSpec& wish,
-                     const std::optional<Site>& existing);
+                     const std::optional<Site>& existing, const Catalog& prices_known);
 
 }  // namespace muster::aws

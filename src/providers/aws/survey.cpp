@@ -155,8 +155,9 @@ void choose_zones(const ClusterSpec& spec, const Inventory& existing, bool own_n
     });
   };
   for (const auto& zone : zones) {
-    const bool needed = std::ranges::any_of(
-        spec.groups, [&](const Group& group) { return offers(zone, group.type) && !served(group); });
+    const bool needed = !spec.automatic && std::ranges::any_of(spec.groups, [&](const Group& group) {
+      return offers(zone, group.type) && !served(group);
+    });
     if (own_network ? zone.head_subnet.size() + zone.node_subnet.size() > 0
                     : needed || in_use(zone) || zone.name == home ||
                           (chosen.size() < enough_zones && !zone.types.empty())) {
@@ -164,7 +165,7 @@ void choose_zones(const ClusterSpec& spec, const Inventory& existing, bool own_n
     }
   }
   for (const auto& group : spec.groups) {
-    if (!served(group))
+    if (!served(group) && !spec.automatic)
       throw input_error(fmt::format("no zone that the cluster can use offers {}", group.type),
                         "Choose another type or region.");
   }

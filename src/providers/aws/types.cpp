@@ -5,8 +5,8 @@
 #include <set>
 
 #include "model/catalog.h"
+#include "os/process.h"
 #include "os/tasks.h"
-#include "providers/common/bundle.h"
 
 namespace muster::aws {
 namespace {
@@ -60,8 +60,7 @@ Group shape_from(const Json& facts) {
       .arch = has("processorInfo/supportedArchitectures", "arm64")    ? "aarch64"
               : has("processorInfo/supportedArchitectures", "x86_64") ? "x86_64"
                                                                       : "",
-      // The hypervisor and the kernel take up to 7% of what is advertised, and the system needs some more.
-      .hardware = {.reserved = (memory * 3 / 40 / mebibyte + 256) * mebibyte,
+      .hardware = {.reserved = reserved_memory(memory),
                    .threads = static_cast<int>(
                        std::max<std::int64_t>(number(facts, "vCpuInfo/defaultThreadsPerCore"), 1)),
                    .gpus = nvidia ? static_cast<int>(number(facts, "gpuInfo/gpus/0/count")) : 0,
@@ -92,20 +91,6 @@ Strings substitutes_for(const std::string& type, const Offers& offers) {
   return found;
 }
 
-/// From the built-in table, cheapest first.
-Strings types_that_hold(const Group& group, const std::string& arch, bool may_burst) {
-  auto fitting = catalog();
-  std::erase_if(fitting, [&](const MachineType& type) {
-    return type.arch != arch || type.cpus < group.cpus || type.memory < group.memory ||
-           (type.name.starts_with('t') && !may_burst);
-  });
-  std::ranges::stable_sort(fitting, {}, &MachineType::hourly);
-  Strings names;
-  for (const auto& type : fitting) names.push_back(type.name);
-  names.resize(std::min<std::size_t>(names.size(), 4));
-  return names;
-}
-
 Error not_offered(const Api& api, const Group& group) {
   if (group.type.empty()) {
     return input_error(fmt::format("muster knows no type in {} with {} for group {}", api.region,
@@ -124,7 +109,7 @@ Error not_offered(const Api& api, const Group& group) {
 }  // namespace
 
 void resolve_types(const Api& api, ClusterSpec& spec) {
-  const auto own_arch = cloud::own_architecture();
+  const auto own_arch = os::own_architecture();
   std::vector<std::pair<Group*, Strings>> choices;
   std::map<std::string, Strings> builders;
   std::set<std::string> patterns;
@@ -133,13 +118,14 @@ void resolve_types(const Api& api, ClusterSpec& spec) {
     return types;
   };
   const auto choose_for = [&](Group& group) {
-    choices.emplace_back(&group,
-                         consider(group.type.empty() ? types_that_hold(group, own_arch, &group == &spec.head)
-                                                     : Strings{group.type}));
+    choices.emplace_back(&group, consider(group.type.empty() ? types_that_hold(group.cpus, group.memory,
+                                                                               own_arch, &group == &spec.head)
+                                                             : Strings{group.type}));
   };
   choose_for(spec.head);
   std::ranges::for_each(spec.groups, choose_for);
-  for (const char* arch : {"x86_64", "aarch64"}) builders[arch] = consider(types_that_hold({}, arch, false));
+  for (const char* arch : {"x86_64", "aarch64"})
+    builders[arch] = consider(types_that_hold(2, 4 * gibibyte, arch, false));
 
   const auto offers = describe(api, patterns);
   const auto first_offered = [&](const Strings& types) {
@@ -148,6 +134,10 @@ void resolve_types(const Api& api, ClusterSpec& spec) {
   };
   for (const auto& [group, types] : choices) {
     const auto type = first_offered(types);
+    if (type.empty() && spec.automatic && group != &spec.head) {
+      group->type.clear();
+      continue;
+    }
     if (type.empty()) throw not_offered(api, *group);
     const auto shape = shape_from(offers.at(type));
     if (shape.arch.empty()) throw input_error(fmt::format("{} does not run Linux", type));
@@ -157,6 +147,10 @@ void resolve_types(const Api& api, ClusterSpec& spec) {
     group->hardware.builder = first_offered(builders[shape.arch]);
     if (group->hardware.builder.empty()) group->hardware.builder = type;
   }
+  std::erase_if(spec.groups, [](const Group& group) { return group.type.empty(); });
+  if (spec.groups.empty())
+    throw input_error(fmt::format("{} has none of the types that muster knows a price for", api.region),
+                      "Name one under 'groups:'.");
   if (spec.head.arch != own_arch) {
     throw input_error(fmt::format("the head runs this very program, so it must be {}, and {} is {}", own_arch,
                                   spec.head.type, spec.head.arch),
@@ -164,6 +158,17 @@ void resolve_types(const Api& api, ClusterSpec& spec) {
   }
   if (spec.head.memory < 2 * gibibyte)
     throw input_error(fmt::format("{} is too small for a head, which needs 2G of memory", spec.head.type));
+}
+
+std::vector<MachineType> general_types(const Api& api) {
+  std::vector<MachineType> types;
+  for (const auto& [name, facts] : describe(api, {"c*", "m*", "r*", "g*", "p3*", "t*.small"})) {
+    const auto shape = shape_from(facts);
+    if (!shape.arch.empty())
+      types.push_back(
+          {name, shape.cpus, shape.memory, shape.arch, {}, shape.hardware.gpus, shape.hardware.gpu});
+  }
+  return types;
 }
 
 Strings types_in(const ClusterSpec& spec) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/utsname.h>
 
 #include "os/process.h"
 
@@ -31,12 +30,6 @@ std::string Bundle::archive(const os::Path& scratch) const {
                                        "--mode=755", "--file=-", "--directory", scratch, "."}});
   std::filesystem::remove_all(scratch);
   return bytes;
-}
-
-std::string own_architecture() {
-  utsname system{};
-  ::uname(&system);
-  return system.machine;
 }
 
 }  // namespace muster::cloud

@@ -22,7 +22,4 @@ class Bundle {
   std::string version_;
 };
 
-/// This program's, as `uname -m` gives it.
-std::string own_architecture();
-
 }  // namespace muster::cloud

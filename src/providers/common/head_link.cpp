@@ -96,7 +96,7 @@ std::string HeadLink::run(const std::string& doing, const std::string& remote, s
 void HeadLink::set_up(const std::string& script) const {
   const Bundle bundle;
   const auto has = run("asking the head", "uname -m; readlink /opt/muster/run || true");
-  if (has.starts_with(own_architecture()) && has.find(bundle.version()) == std::string::npos) {
+  if (has.starts_with(os::own_architecture()) && has.find(bundle.version()) == std::string::npos) {
     run("sending muster to the head", render_script(embedded::install_sh, {{"version", bundle.version()}}),
         bundle.archive(folder_ / "bundle"));
   }

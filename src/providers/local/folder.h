@@ -21,4 +21,8 @@ struct Folder {
 inline constexpr const char* keeper_socket = "keeper.sock";
 inline constexpr const char* keeper_bell = "machines-changed";
 
+// In its state folder: as Provider::leave_word has them.
+inline constexpr const char* note_file = "note";
+inline constexpr const char* statement_file = "statement.json";
+
 }  // namespace muster::local

@@ -49,6 +49,11 @@ class LocalProvider : public Provider {
   std::string console(const std::string& id) override { return ask_keeper("/console", id); }
   std::string head_address() const override { return address_of(head_host); }
 
+  void leave_word(const std::string& note, const std::string& statement) override {
+    os::replace_file(os::Path(layout::state) / statement_file, statement);
+    os::replace_file(os::Path(layout::state) / note_file, note);
+  }
+
   void watch(std::function<void()> changed) override {
     watch_.emplace(std::vector{os::Path(layout::run) / keeper_bell}, std::move(changed));
   }

@@ -41,6 +41,22 @@ void remove_tree(const os::Path& path) {
   fs::remove_all(path);
 }
 
+/// Each node is priced as the cheapest type that holds it, and the head as a cloud's. Storage is the user's
+/// own.
+void rehearse_prices(ClusterSpec& spec) {
+  if (spec.automatic) std::erase_if(spec.groups, [](const Group& group) { return group.hardware.gpus > 0; });
+  if (spec.groups.empty())
+    throw input_error("a local cluster has no GPUs, and the catalog has no type without them");
+  spec.overheads.running = find_type("t3.small")->hourly;
+  for (auto& group : spec.groups) {
+    if (!group.rates.types.empty()) continue;
+    const auto holding = types_that_hold(group.cpus, group.memory, "x86_64", false);
+    const auto* type = find_type(group.type.empty() && !holding.empty() ? holding[0] : group.type);
+    const auto price = type != nullptr ? type->hourly : dear_guess(group.cpus, group.memory, 0);
+    group.rates = {.usual = price, .types = {{group.type, price}}};
+  }
+}
+
 class LocalSites : public Sites {
  public:
   LocalSites(const os::Path& home, os::Path packages, HeadPayload head_payload)
@@ -51,6 +67,7 @@ class LocalSites : public Sites {
   Quote review(const ClusterSpec& wish) override {
     const bool running = find(wish.name).value_or(Site{}).state == SiteState::running;
     Quote quote{.spec = wish, .findings = running ? std::vector<Finding>{} : check()};
+    rehearse_prices(quote.spec);
     // `start` warns of what this cluster lacks.
     std::erase_if(quote.findings,
                   [](const Finding& finding) { return finding.level != Finding::Level::error; });
@@ -92,6 +109,8 @@ class LocalSites : public Sites {
       show("Starting the head");
       stop_uplink(folder);
       make_volume(folder, Identity::available());
+      fs::remove(folder.volume() / "state" / note_file);
+      site.note.clear();
       start_keeper(folder, packages_, head_payload_(site));
     }
     site.state = SiteState::running;
@@ -139,6 +158,10 @@ class LocalSites : public Sites {
     return ::dup(local::dial(folder_of(site), address, 22).get());
   }
 
+  std::string statement(const Site& site) override {
+    return os::read_tail(folder_of(site).volume() / "state" / statement_file, gibibyte);
+  }
+
   std::string head_console(const Site& site) override {
     return os::read_tail(folder_of(site).volume() / "logs/head.log", 256U << 10);
   }
@@ -150,6 +173,9 @@ class LocalSites : public Sites {
   void look_at(Site& site) const {
     site.data = folder_of(site).volume();
     if (os::lock_holder(folder_of(site).keeper_lock())) site.state = SiteState::running;
+    site.note = site.state == SiteState::paused
+                    ? printable(os::read_tail(folder_of(site).volume() / "state" / note_file, 1000))
+                    : "";
   }
 
   void save(Site site, SiteState state) const {

@@ -47,14 +47,16 @@ std::string no_cgroups() {
 }
 
 void write_configuration(const Site& site, std::int64_t last_job) {
-  const std::map<std::string, std::string> values{{"service_user", site.single_account ? site.owner : "root"},
-                                                  {"state", paths::state()},
-                                                  {"config", paths::config()},
-                                                  {"gate", paths::gate()},
-                                                  {"endings", paths::endings()},
-                                                  {"pid_file", paths::pid_file()},
-                                                  {"first_job", std::to_string(last_job + 1)},
-                                                  {"node_room", std::to_string(node_room())}};
+  const std::map<std::string, std::string> values{
+      {"service_user", site.single_account ? site.owner : "root"},
+      {"state", paths::state()},
+      {"program", site.spec.on_cloud() ? layout::cloud_program : layout::program},
+      {"config", paths::config()},
+      {"gate", paths::gate()},
+      {"endings", paths::endings()},
+      {"pid_file", paths::pid_file()},
+      {"first_job", std::to_string(last_job + 1)},
+      {"node_room", std::to_string(node_room())}};
   os::replace_file(paths::config() / "slurm.conf",
                    render(fmt::format("{}{}{}", embedded::slurm_conf,
                                       has_cgroups(site) ? embedded::confined_conf : embedded::unconfined_conf,
@@ -67,6 +69,7 @@ void write_configuration(const Site& site, std::int64_t last_job) {
   os::replace_file(paths::config() / "job_submit.lua", render(embedded::job_submit_lua, values));
   os::replace_file(paths::config() / "jobcomp.lua", render(embedded::jobcomp_lua, values));
   os::replace_file(paths::config() / "gate.sh", render_script(embedded::gate_sh, values), 0755);
+  os::replace_file(paths::config() / "mail.sh", render_script(embedded::mail_sh, values), 0755);
   os::replace_file(paths::config() / "suspend.sh", render_script(embedded::suspend_sh, values), 0755);
 }
 

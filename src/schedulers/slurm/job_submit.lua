@@ -1,5 +1,6 @@
--- Refuses a job that no group can ever fit, in plainer words than Slurm's, and gives a job that names no
--- memory its CPUs' share of a node. Whatever is not understood here is left to Slurm's own checks.
+-- Refuses a job that no group can ever fit, in plainer words than Slurm's, picks its type where the cluster has
+-- no groups of its own, gives it its CPUs' share of a node if it names no memory, and holds it for its input.
+-- Whatever is not understood here is left to Slurm's own checks. admission.cpp is the other side.
 
 local function given(value, unset)
   if value and value ~= unset and value > 0 then return value end
@@ -19,6 +20,7 @@ end
 
 local function refuse(groups, need)
   local offers = {}
+  if #groups > 8 then table.sort(groups, function(a, b) return a.memory > b.memory end) end
   for i = 1, math.min(#groups, 8) do
     local group = groups[i]
     offers[i] = string.format("%s (max %d, each %d CPUs and %s%s, features %s)", group.name, group.max, group.cpus,
@@ -45,8 +47,80 @@ local function satisfies(group, constraint)
   return all
 end
 
+local function contents(path)
+  local file = io.open(path)
+  if not file then return nil end
+  local text = file:read("*a")
+  file:close()
+  return text
+end
+
+local function is_barred(user)
+  local words = contents(string.format("@state@/barred/%d", user)) or ""
+  if words ~= "" then slurm.log_user("%s", words .. ". Raise it under 'budget:' in the cluster file.") end
+  return words ~= ""
+end
+
+-- Returns the answer, or nothing and the reason.
+local function ask_muster(words)
+  for i, word in ipairs(words) do words[i] = "'" .. word:gsub("'", "'\\''") .. "'" end
+  local program = io.popen("exec @program@ internal slurm " .. table.concat(words, " "))
+  local verdict, text = (program and program:read("*a") or ""):match("^(%a+) (.*)\n$")
+  if program then program:close() end
+  if verdict == "yes" then return text end
+  return nil, text or "muster's own check of the job did not run"
+end
+
+local function count_in(devices)
+  if not devices or devices:find("none$") then return 0 end
+  return tonumber(devices:match("[:=](%d+)$")) or 1
+end
+
+local last_question, last_answer
+
+-- The first group has the architecture of the head.
+local function cheapest(job, groups, first)
+  local own = first.features:match("arch=[^,]+")
+  local native = keep(groups, function(group) return among(group.features, own) end)
+  if #native > 0 and not (job.features or ""):find("arch=") then groups = native end
+  local tasks = given(job.num_tasks, slurm.NO_VAL) or 1
+  local words = { "choose", string.format(("%d,"):rep(10), given(job.min_nodes, slurm.NO_VAL) or 0,
+    given(job.max_nodes, slurm.NO_VAL) or 0, tasks, given(job.ntasks_per_node, slurm.NO_VAL16) or 0,
+    given(job.cpus_per_task, slurm.NO_VAL16) or 1, job.min_mem_per_node or 0, job.min_mem_per_cpu or 0,
+    count_in(job.tres_per_node), math.max(count_in(job.tres_per_job), count_in(job.tres_per_task) * tasks),
+    job.shared == 0 and 1 or 0), job.array_inx or "" }
+  for _, g in ipairs(groups) do
+    words[#words + 1] = string.format("%d,%d,%d,%d,%d", g.cpus, g.memory, g.gpus, g.max, g.hourly)
+  end
+  local question = table.concat(words, " ")
+  if question ~= last_question or not last_answer then last_question, last_answer = question, ask_muster(words) end
+  return groups[tonumber(last_answer or 0)]
+end
+
+local function note_staging(job)
+  if not (job.script or ""):find("#MUSTER", 1, true) then return true end
+  -- Other lines are left empty, so that an error names the right one.
+  local lines = job.script:gsub("[^\n]+", function(line) return line:find("^%s*#MUSTER") and line or "" end)
+  lines = lines:match("^.*%S")
+  if not lines then return true end
+  local answer, refusal = nil, "the #MUSTER lines must be within the first 100K of the script"
+  if #lines < 100000 then
+    answer, refusal = ask_muster({ "stage", job.environment.MUSTER_SUBMIT_DIR or job.work_dir,
+      job.priority == 0 and "held" or "free", lines })
+  end
+  if not answer then
+    slurm.log_user("%s", refusal)
+    return false
+  end
+  job.admin_comment = answer:match("^%S+")
+  if answer:find(" hold$") then job.priority = 0 end
+  return true
+end
+
 function slurm_job_submit(job)
-  local groups = keep(dofile("@config@/groups.lua"), function(group) return group.max > 0 end)
+  if is_barred(job.user_id) then return slurm.ESLURM_ACCESS_DENIED end
+  local all = dofile("@config@/groups.lua")
+  local groups = keep(all, function(group) return group.max > 0 end)
   local tasks_a_node = given(job.ntasks_per_node, slurm.NO_VAL16) or 1
   local cpus_a_task = given(job.cpus_per_task, slurm.NO_VAL16) or 1
   local cpus = math.max(given(job.pn_min_cpus, slurm.NO_VAL16) or 1, cpus_a_task * tasks_a_node)
@@ -55,14 +129,13 @@ function slurm_job_submit(job)
   local all_cpus = (given(job.num_tasks, slurm.NO_VAL) or 1) * cpus_a_task
   if job.min_cpus and job.min_cpus < all_cpus then all_cpus = job.min_cpus end -- --overcommit
   local devices = job.tres_per_node or job.tres_per_job or job.tres_per_task or job.tres_per_socket
-  local gpus = 0
-  if devices and not devices:find("none$") then
-    gpus = job.tres_per_node and tonumber(devices:match("[:=](%d+)$")) or 1
-  end
+  local gpus = math.max(count_in(job.tres_per_node), math.min(count_in(devices), 1))
   local partition = job.partition or "all"
 
   local tests = {
-    { "partition " .. partition, function(g) return among(partition, "all") or among(partition, g.name) end },
+    { "partition " .. partition, function(g)
+      return among(partition, "all") or (among(partition, g.name) and not all.choose)
+    end },
     { "the features " .. (job.features or ""), function(g) return satisfies(g, job.features or "") end },
     { "the devices " .. (devices or ""), function(g) return g.gpus >= gpus end },
     { cpus .. " CPUs on a node", function(g) return g.cpus >= cpus end },
@@ -72,6 +145,12 @@ function slurm_job_submit(job)
     local fitting = keep(groups, test[2])
     if #fitting == 0 then return refuse(groups, test[1]) end
     groups = fitting
+  end
+
+  if all.choose and not job.req_nodes and not (job.features or ""):find("[%[%(%*]") then
+    local chosen = cheapest(job, groups, all[1])
+    if not chosen then return refuse(groups, all_cpus .. " CPUs, with its memory and GPUs, on nodes of one type") end
+    groups, job.features = { chosen }, chosen.name
   end
 
   local most_nodes, most_cpus, largest, share = 0, 0, 0, math.huge
@@ -89,9 +168,15 @@ function slurm_job_submit(job)
   end
 
   if not job.min_mem_per_node and not job.min_mem_per_cpu then job.min_mem_per_cpu = math.max(share, 1) end
-  return slurm.SUCCESS
+  return note_staging(job) and slurm.SUCCESS or slurm.ERROR
 end
 
-function slurm_job_modify()
+function slurm_job_modify(request, job)
+  if not given(request.priority, slurm.NO_VAL) then return slurm.SUCCESS end
+  if is_barred(job.user_id) then return slurm.ESLURM_ACCESS_DENIED end
+  if contents("@state@/staging/" .. (job.admin_comment or "") .. ".hold") then
+    slurm.log_user("%s", "its input is still being copied")
+    return slurm.ESLURM_ACCESS_DENIED
+  end
   return slurm.SUCCESS
 end

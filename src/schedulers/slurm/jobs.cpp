@@ -99,15 +99,18 @@ void restart_job_after(const JobReport& job, Duration delay) {
                     fmt::format("StartTime=now+{}", std::max<Duration>(delay, 2s) / 1s)}});
 }
 
+// Both send SIGTERM, and SIGKILL after KillWait. A plain signal would end the job for good.
+void requeue_or_cancel(const std::string& key, const char* how) {
+  const auto refusal = os::run({.argv = {"scontrol", how, key}}).err;
+  if (refusal.find("batch jobs") != std::string::npos || refusal.find("disabled") != std::string::npos)
+    cancel_job(key);
+}
+
 void evict_jobs(const Strings& nodes) {
   const auto jobs = os::output_of({.argv = {"squeue", "--noheader", "--all", "--states=R,S", "--format=%A",
                                             "--nodelist=" + compress_hosts(nodes)}});
-  // Both send SIGTERM, and SIGKILL after KillWait. A plain signal would end the job for good.
-  for (const auto line : lines(jobs)) {
-    const auto refusal = os::run({.argv = {"scontrol", "requeue", std::string(line)}}).err;
-    if (refusal.find("batch jobs") != std::string::npos || refusal.find("disabled") != std::string::npos)
-      cancel_job(std::string(line));
-  }
+
+  for (const auto line : lines(jobs)) requeue_or_cancel(std::string(line), "requeue");
 }
 
 void name_starting_jobs(Slots& slots) {

@@ -1,7 +1,6 @@
 #include "schedulers/slurm/nodes.h"
 
 #include <fmt/format.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -13,9 +12,7 @@ namespace muster::slurm {
 namespace {
 
 std::string features_of(const Group& group) {
-  utsname head{};
-  ::uname(&head);
-  Strings all{group.name, "arch=" + (group.arch.empty() ? head.machine : group.arch)};
+  Strings all{group.name, "arch=" + (group.arch.empty() ? os::own_architecture() : group.arch)};
   if (!group.type.empty()) all.push_back(group.type);
   for (const auto& feature : group.features) {
     if (std::ranges::count(all, feature) == 0) all.push_back(feature);
@@ -49,12 +46,13 @@ void update(const Strings& nodes, Strings settings) {
 }
 
 /// For job_submit.lua. Names and features hold nothing that Lua would read as more than text.
-void publish_groups(const std::vector<Group>& groups) {
-  std::string table = "return {\n";
+void publish_groups(const std::vector<Group>& groups, bool choose) {
+  auto table = fmt::format("return {{\n  choose = {},\n", choose);
   for (const auto& group : groups) {
     table += fmt::format(
-        "  {{ name = '{}', cpus = {}, memory = {}, gpus = {}, max = {}, features = '{}' }},\n", group.name,
-        group.cpus, group.usable_memory() / mebibyte, group.hardware.gpus, group.max, features_of(group));
+        "  {{ name = '{}', cpus = {}, memory = {}, gpus = {}, max = {}, hourly = {}, features = '{}' }},\n",
+        group.name, group.cpus, group.usable_memory() / mebibyte, group.hardware.gpus, group.max,
+        group.rates.usual.micros, features_of(group));
   }
   os::replace_file(paths::config() / "groups.lua", table + "}\n");
 }
@@ -162,8 +160,8 @@ std::vector<NodeRow> parse_node_rows(std::string_view sinfo_output) {
   return rows;
 }
 
-Scheduler::Defined define_nodes(const std::vector<Group>& groups, std::size_t room) {
-  publish_groups(groups);
+Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, std::size_t room) {
+  publish_groups(groups, choose);
   publish_gpus(groups);
   std::map<std::string, std::string> shapes;
   std::map<std::string, Strings> members;
@@ -204,6 +202,7 @@ Scheduler::Defined define_nodes(const std::vector<Group>& groups, std::size_t ro
 
   // Slurm refuses if a job has taken one of them since the listing; the next call then finds it in use.
   if (!obsolete.empty()) scontrol({"delete", "NodeName=" + compress_hosts(obsolete)});
+  std::string creations;
 
   for (const auto& group : groups) {
     Strings names;
@@ -216,8 +215,15 @@ Scheduler::Defined define_nodes(const std::vector<Group>& groups, std::size_t ro
     words.insert(words.begin(), {"create", "NodeName=" + compress_hosts(names), "State=CLOUD",
                                  fmt::format("Weight={}", Bytes{8} * group.cpus + group.memory / gibibyte +
                                                               Bytes{100'000} * group.hardware.gpus)});
-    scontrol(std::move(words));
+    creations += fmt::format("{}\n", fmt::join(words, " "));
   }
+  // One process for all.
+  if (!creations.empty()) {
+    const auto result = os::run({.argv = {"scontrol"}}, creations + "quit\n");
+    if (result.status != 0) throw Error("Slurm did not take the nodes: " + printable(trim(result.err)));
+  }
+  // A partition for each of so many types would bury sinfo.
+  if (choose) members.clear();
   define_partitions(std::move(members));
   if (!missing.empty()) release_unfit_jobs();
   return {outdated, deferred.size()};

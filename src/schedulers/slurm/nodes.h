@@ -26,7 +26,7 @@ struct NodeRow {
 std::vector<NodeRow> parse_node_rows(std::string_view sinfo_output);
 
 // As Scheduler's calls of the same names.
-Scheduler::Defined define_nodes(const std::vector<Group>& groups, std::size_t room);
+Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, std::size_t room);
 Slots read_slots();
 void drain_nodes(const Strings& nodes);
 void reset_nodes(const Strings& nodes, const Slots& last_seen);

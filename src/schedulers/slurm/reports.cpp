@@ -17,7 +17,7 @@ using namespace std::string_view_literals;
 constexpr std::array queue_fields{"JobID",     "ArrayJobID", "ArrayTaskID", "Name",       "UserName",
                                   "State",     "Reason",     "NodeList",    "SubmitTime", "StartTime",
                                   "TimeLimit", "tres-alloc", "StdOut",      "WorkDir",    "RestartCnt",
-                                  "Requeue",   "BatchFlag",  "AllocNodes",  "Dependency"};
+                                  "Requeue",   "BatchFlag",  "AllocNodes",  "Dependency", "admin_comment"};
 
 /// Slurm's NO_VAL and INFINITE.
 constexpr std::int64_t no_value = 0xfffffffe;
@@ -51,23 +51,18 @@ std::string account_name(std::string_view id) {
   return std::string(found != nullptr ? found->pw_name : id);
 }
 
-std::string memory_in(std::string_view resources) {
+std::string amount_in(std::string_view resources, std::string_view prefix) {
   for (const auto resource : split(resources, ",")) {
-    if (resource.starts_with("mem=")) return std::string(resource.substr(4));
+    if (resource.starts_with(prefix)) return std::string(resource.substr(prefix.size()));
   }
   return {};
 }
 
-/// "1-9:2,20%4" has six.
-int count_tasks(std::string_view tasks) {
-  std::int64_t count = 0;
-  for (const auto range : split(tasks.substr(0, tasks.find('%')), ",")) {
-    const auto stepped = split(range, ":");
-    const auto ends = split(stepped[0], "-");
-    const auto step = stepped.size() > 1 ? std::max<std::int64_t>(number(stepped[1]).value_or(1), 1) : 1;
-    count += (number(ends.back()).value_or(0) - number(ends.front()).value_or(0)) / step + 1;
-  }
-  return static_cast<int>(count);
+void set_allocation(JobReport& job, std::string_view resources, std::string_view comment) {
+  job.memory = amount_in(resources, "mem=");
+  job.cpus = static_cast<int>(number(amount_in(resources, "cpu=")).value_or(0));
+  if (comment.starts_with(ticket_prefix) && comment.find_first_of("/.") == std::string_view::npos)
+    job.staging = comment;
 }
 
 void set_label(JobReport& job, std::string_view array, std::string_view tasks) {
@@ -155,10 +150,11 @@ std::optional<JobReport> ending(std::map<char, std::string_view>& field) {
                 .nodes = expand_hosts(field['N']),
                 .submitted = moment(field['S']).value_or(Time{}),
                 .finished = moment(field['E']),
-                .memory = memory_in(field['t']),
+
                 .restarts = static_cast<int>(number(field['r']).value_or(0))};
   const auto task = number(field['a']) ? field['a'] : "";
   set_label(job, field['A'], task);
+  set_allocation(job, field['t'], field['c']);
   job.output = output_path(job, field['o'], field['w'], task);
   if (const auto minutes = number(field['l'])) job.time_limit = std::chrono::minutes(*minutes);
   job.folder = field['w'];
@@ -183,6 +179,17 @@ std::optional<JobReport> ending(std::map<char, std::string_view>& field) {
 
 }  // namespace
 
+int count_tasks(std::string_view tasks) {
+  std::int64_t count = 0;
+  for (const auto range : split(tasks.substr(0, tasks.find('%')), ",")) {
+    const auto stepped = split(range, ":");
+    const auto ends = split(stepped[0], "-");
+    const auto step = stepped.size() > 1 ? std::max<std::int64_t>(number(stepped[1]).value_or(1), 1) : 1;
+    count += (number(ends.back()).value_or(0) - number(ends.front()).value_or(0)) / step + 1;
+  }
+  return static_cast<int>(count);
+}
+
 std::string queue_format(std::string_view separator) {
   return fmt::format("{}:{}", fmt::join(queue_fields, fmt::format(":{},", separator)), separator);
 }
@@ -201,11 +208,12 @@ std::vector<JobReport> parse_queue(std::string_view text, std::string_view separ
                   .nodes = expand_hosts(field("NodeList")),
                   .submitted = moment(field("SubmitTime")).value_or(Time{}),
                   .time_limit = time_limit(field("TimeLimit")),
-                  .memory = memory_in(field("tres-alloc")),
+
                   .folder = std::string(field("WorkDir")),
                   .restarts = static_cast<int>(number(field("RestartCnt")).value_or(0))};
     const auto task = field("ArrayTaskID") == "N/A" ? "" : field("ArrayTaskID");
     set_label(job, field("ArrayJobID"), task);
+    set_allocation(job, field("tres-alloc"), field("admin_comment"));
     if (field("BatchFlag") == "0") {
       job.origin = field("AllocNodes");
     } else {
@@ -214,8 +222,10 @@ std::vector<JobReport> parse_queue(std::string_view text, std::string_view separ
     }
     if (job.state == JobState::waiting) {
       job.wait = wait_for(field("Reason"));
-      job.detail = job.wait == Wait::dependency || job.wait == Wait::failed_dependency ? field("Dependency")
-                                                                                       : field("Reason");
+      job.detail =
+          job.wait == Wait::hold || job.wait == Wait::dependency || job.wait == Wait::failed_dependency
+              ? field("Dependency")
+              : field("Reason");
       // Otherwise this is the scheduler's guess, which changes all the time.
       if (job.wait == Wait::start_time) job.started = moment(field("StartTime"));
     } else {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "os/watch.h"
+#include "schedulers/slurm/admission.h"
 #include "schedulers/slurm/daemons.h"
 #include "schedulers/slurm/gate.h"
 #include "schedulers/slurm/jobs.h"
@@ -15,7 +16,10 @@ namespace {
 
 class SlurmScheduler : public Scheduler {
  public:
-  explicit SlurmScheduler(Site site) : site_(std::move(site)) { prepare_head(); }
+  explicit SlurmScheduler(Site site) : site_(std::move(site)) {
+    prepare_head();
+    prepare_admission();
+  }
 
   bool start(const std::vector<Group>& groups, std::int64_t last_key) override {
     // Nodes that are on their way out of the groups need room too.
@@ -31,7 +35,9 @@ class SlurmScheduler : public Scheduler {
   void stop() override { stop_daemons(); }
   void erase() override { std::filesystem::remove_all(paths::state() / "queue"); }
 
-  Defined define(const std::vector<Group>& groups) override { return define_nodes(groups, node_room()); }
+  Defined define(const std::vector<Group>& groups, bool choose) override {
+    return define_nodes(groups, choose, node_room());
+  }
 
   Slots slots() override {
     const auto looked = wall_time();
@@ -63,11 +69,18 @@ class SlurmScheduler : public Scheduler {
   std::vector<JobReport> queue() override {
     // squeue would keep trying for half a minute.
     if (!os::lock_holder(paths::pid_file())) throw unavailable("Slurm is not running yet");
-    return read_queue();
+    auto jobs = read_queue();
+    mark_waits_for_input(jobs);
+    return jobs;
   }
 
   Endings endings(const std::string& cursor) override { return read_endings(cursor); }
   void restart_after(const JobReport& job, Duration delay) override { restart_job_after(job, delay); }
+
+  Staging staging(const JobReport& job) override { return read_staging(job); }
+  void staged(const JobReport& job) override { release_staged(job); }
+  void bar(const std::map<std::string, std::string>& users) override { bar_users(users); }
+  std::vector<Event> take_mail() override { return slurm::take_mail(); }
 
   bool out_of_memory(const JobReport& job, std::string_view node_log) const override {
     // Without cgroups Slurm records such a job as cancelled, and only slurmstepd's log tells why.

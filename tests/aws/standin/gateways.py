@@ -4,6 +4,7 @@ from . import interfaces, network, supply
 from .call import handles
 from .cloud import ACCOUNT, new_id
 from .errors import Refusal, invalid, not_emulated
+from .listing import listing
 
 
 @handles("ec2")
@@ -98,3 +99,12 @@ def delete_vpc_endpoints(call):
     for endpoint in {call.get("vpc-endpoint", one) for one in call.params["VpcEndpointIds"]}:
         call.cloud.remove(endpoint)
     return {"Unsuccessful": []}
+
+
+@handles("ec2")
+def describe_prefix_lists(call):
+    return listing(call, enumerate(
+        {"PrefixListId": f"pl-0000000{number}", "PrefixListName": f"com.amazonaws.{call.region}.{service}",
+         "Cidrs": ranges}
+        for number, (service, ranges) in enumerate(
+            {"dynamodb": ["192.0.2.0/25"], "s3": ["192.0.2.128/26", "192.0.2.192/26"]}.items())))

@@ -1,0 +1,97 @@
+#include "control/stager.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+namespace muster::control {
+namespace {
+
+constexpr std::size_t copies_at_once = 8;
+
+bool is_open(Store& store, const std::string& label) {
+  return std::ranges::any_of(store.count_jobs(label), [](const auto& entry) { return !ended(entry.first); });
+}
+
+/// Its input may be what those leave, or copy out.
+bool follows_open_jobs(Store& store, const Job& job) {
+  const auto parts = split(job.detail, ":");
+  return std::any_of(parts.begin() + 1, parts.end(), [&](std::string_view part) {
+    return is_open(store, std::string(part.substr(0, part.find_first_not_of("0123456789"))));
+  });
+}
+
+}  // namespace
+
+void cancel_output(Store& store, const std::string& batch) {
+  store.transaction([&] {
+    auto staging = store.staging(batch);
+    if (!staging || staging->phase != Staging::Phase::output) return;
+    staging->phase = Staging::Phase::failed;
+    staging->problem = "the copying of its output was cancelled";
+    store.save(*staging);
+  });
+}
+
+void Stager::copy(Staging staging, const Job& job, const std::stop_token& stop) {
+  using Phase = Staging::Phase;
+  auto& store = cluster_.store;
+  const auto began_as = staging.phase;
+  const bool inward = began_as == Phase::input;
+  try {
+    for (const auto& transfer : read_transfers(staging.lines)) {
+      if (transfer.inward == inward)
+        cluster_.delivery.copy(transfer, {job.owner, staging.folder, job.batch, store.spec().staging_allow},
+                               stop);
+    }
+    staging.phase = inward ? Phase::job : Phase::done;
+  } catch (const Error& error) {
+    staging.phase = Phase::failed;
+    staging.problem =
+        fmt::format("its {} could not be copied: {}", inward ? "input" : "output", error.what());
+  }
+  if (stop.stop_requested()) return;
+  store.transaction([&] {
+    if (store.staging(staging.batch).value_or(Staging{}).phase == began_as) store.save(staging);
+  });
+}
+
+void Stager::pass() {
+  auto& store = cluster_.store;
+  auto due = store.due_stagings();
+  for (auto& staging : due) {
+    if (staging.phase != Staging::Phase::input || is_open(store, staging.batch)) continue;
+    staging.phase = Staging::Phase::done;  // it was cancelled
+    store.transaction([&] { store.save(staging); });
+  }
+  std::erase_if(due, [](const Staging& staging) { return staging.phase == Staging::Phase::done; });
+  bool stale = false;
+  std::erase_if(workers_, [&](const auto& entry) {
+    const bool done = entry.second.done;
+    stale |= done;
+    return done || std::ranges::count(due, entry.first, &Staging::batch) == 0;
+  });
+  if (stale) due = store.due_stagings();
+
+  for (const auto& staging : due) {
+    if (workers_.size() == copies_at_once) return;
+    const auto job = store.jobs_called(staging.batch, 1).at(0);
+    if (workers_.contains(staging.batch) ||
+        (staging.phase == Staging::Phase::input && follows_open_jobs(store, job)))
+      continue;
+    auto& worker = workers_[staging.batch];
+    worker.thread = std::jthread([this, staging, job, &worker](const std::stop_token& stop) {
+      try {
+        copy(staging, job, stop);
+      } catch (const std::exception& error) {
+        spdlog::error("{}", error.what());
+        std::this_thread::sleep_for(5s);
+      }
+      worker.done = true;
+      finished_();
+    });
+  }
+}
+
+}  // namespace muster::control

@@ -1,0 +1,108 @@
+#include "model/fit.h"
+
+#include <algorithm>
+#include <climits>
+
+namespace muster {
+namespace {
+
+constexpr std::size_t most_rungs = 200;
+
+std::int64_t parts_of(std::int64_t whole, std::int64_t part) { return (whole + part - 1) / part; }
+
+std::optional<Fit> fit_on(const Needs& needs, const Offer& offer) {
+  const std::int64_t cpus =
+      needs.memory_a_cpu > 0 ? std::min<Bytes>(offer.cpus, offer.memory / needs.memory_a_cpu) : offer.cpus;
+  const auto room = cpus / std::max(needs.cpus_a_process, 1);
+  if (room < std::max(needs.processes_a_node, 1) || offer.memory < needs.memory_a_node ||
+      offer.gpus < std::max(needs.gpus_a_node, std::min(needs.gpus, 1)))
+    return std::nullopt;
+
+  const auto least = needs.nodes.value_or(1);
+  const auto nodes = std::max<std::int64_t>(
+      {least, parts_of(needs.processes, needs.processes_a_node > 0 ? needs.processes_a_node : room),
+       needs.gpus > 0 ? parts_of(needs.gpus, offer.gpus) : 0});
+  // A node without a process is of no use, whatever GPUs it has.
+  if (nodes > std::min({offer.max, needs.max_nodes.value_or(INT_MAX), std::max(least, needs.processes)}))
+    return std::nullopt;
+
+  std::int64_t tasks = nodes > 1 || needs.whole_nodes
+                           ? 1
+                           : std::min<std::int64_t>(needs.at_once, room / std::max(needs.processes, 1));
+  if (needs.memory_a_node > 0) tasks = std::min(tasks, offer.memory / needs.memory_a_node);
+  if (const auto gpus = std::max(needs.gpus, needs.gpus_a_node); gpus > 0)
+    tasks = std::min<std::int64_t>(tasks, offer.gpus / gpus);
+  tasks = std::max<std::int64_t>(tasks, 1);
+  return Fit{0, static_cast<int>(nodes), static_cast<int>(tasks), {offer.hourly.micros * nodes / tasks}};
+}
+
+}  // namespace
+
+Offer offer_of(const Group& group) {
+  return {group.cpus, group.usable_memory(), group.hardware.gpus, group.max, group.rates.usual};
+}
+
+std::vector<Fit> best_fits(const Needs& needs, const std::vector<Offer>& offers, std::size_t count) {
+  std::vector<Fit> fits;
+  for (std::size_t i = 0; i < offers.size(); ++i) {
+    if (const auto fit = fit_on(needs, offers[i])) fits.emplace_back(*fit).offer = i;
+  }
+  if (fits.empty()) return fits;
+  // GPUs have a quota of their own.
+  const auto has_gpus = [&](const Fit& fit) { return offers[fit.offer].gpus > 0; };
+  if (!std::ranges::all_of(fits, has_gpus)) std::erase_if(fits, has_gpus);
+  const auto fewest = std::ranges::min(fits, {}, &Fit::nodes).nodes;
+  std::erase_if(fits, [&](const Fit& fit) { return fit.nodes > (fewest == 1 ? 1 : 2 * fewest); });
+
+  // Sharing may make a somewhat larger node cheaper for an array. A far larger one would be paid for until
+  // its slowest task ends.
+  const auto whole = [&](const Fit& fit) { return offers[fit.offer].hourly * fit.nodes; };
+  const auto twice_the_least = whole(std::ranges::min(fits, {}, whole)) * 2;
+  const auto middle = fits.begin() + static_cast<std::ptrdiff_t>(std::min(count, fits.size()));
+  std::ranges::partial_sort(fits, middle, {}, [&](const Fit& fit) {
+    return std::tuple(whole(fit) > twice_the_least, fit.hourly, whole(fit), fit.nodes, fit.offer);
+  });
+  fits.erase(middle, fits.end());
+  return fits;
+}
+
+Group group_of_type(const MachineType& type, const Group& model) {
+  auto group = model;
+  group.name = type.name.substr(0, 40);
+  std::ranges::replace_if(group.name, [](char c) { return c == '.' || c == '_'; }, '-');
+  std::tie(group.type, group.arch, group.cpus, group.memory) =
+      std::tie(type.name, type.arch, type.cpus, type.memory);
+  group.hardware = {.reserved = reserved_memory(type.memory), .gpus = type.gpus, .gpu = type.gpu};
+  group.rates = {.usual = group.spot && type.spot > Money{} ? type.spot : type.hourly,
+                 .types = {{type.name, type.hourly}}};
+  return group;
+}
+
+std::vector<Group> ladder(const std::vector<MachineType>& types, const Group& model,
+                          const std::string& arch) {
+  std::vector<Group> all;
+  for (const auto& type : types) {
+    // An image is for one architecture.
+    if (suits_any_job(type) && (model.image.empty() || type.arch == arch))
+      all.push_back(group_of_type(type, model));
+  }
+  std::ranges::sort(all, {}, [&](const Group& group) {
+    return std::tuple(group.arch != arch, group.rates.usual, -group.cpus, -group.memory,
+                      std::string_view(group.name));
+  });
+  std::vector<Group> rungs;
+  for (auto& group : all) {
+    const auto serves_as_well = [&](const Group& cheaper) {
+      return cheaper.name == group.name ||
+             (cheaper.arch == group.arch && cheaper.cpus >= group.cpus && cheaper.memory >= group.memory &&
+              cheaper.hardware.gpus >= group.hardware.gpus &&
+              (cheaper.hardware.gpus == 0 || group.hardware.gpus > 0));
+    };
+    if (rungs.size() < most_rungs && std::ranges::none_of(rungs, serves_as_well))
+      rungs.push_back(std::move(group));
+  }
+  for (auto& rung : rungs) rung.max = std::min(rung.max, node_limit / static_cast<int>(rungs.size()));
+  return rungs;
+}
+
+}  // namespace muster

@@ -1,0 +1,62 @@
+#include "store/database.h"
+#include "store/store.h"
+
+namespace muster {
+
+static void columns(Use& use, auto visit) {
+  visit("job", use.job);
+  visit("name", use.name);
+  visit("user", use.user);
+  visit("nodes", use.nodes);
+  visit("cpus", use.cpus);
+  visit("began", use.from);
+  visit("ended", use.to);
+}
+
+static void columns(Expense& expense, auto visit) {
+  visit("day", expense.day);
+  visit("kind", expense.kind);
+  visit("node_group", expense.group);
+  visit("user", expense.user);
+  visit("job", expense.job);
+  visit("name", expense.name);
+  visit("total", expense.amount);
+}
+
+void Store::note_billed(const Node& node, Time until, bool for_good) {
+  db_->execute("UPDATE nodes SET billed_until = max(billed_until, ?), paid = ? WHERE id = ?", until, for_good,
+               node.id);
+}
+
+void Store::add(const Use& use) {
+  db_->execute("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?)", use.job, use.name, use.user, use.nodes,
+               use.cpus, use.from, use.to);
+}
+
+std::vector<Use> Store::uses() { return db_->select<Use>("SELECT * FROM uses"); }
+
+void Store::forget_uses(Time ended_by) { db_->execute("DELETE FROM uses WHERE ended <= ?", ended_by); }
+
+void Store::add(const Expense& expense) {
+  db_->execute(
+      "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?7) ON CONFLICT DO UPDATE SET amount = amount + ?7",
+      expense.day, expense.kind, expense.group, expense.user, expense.job, expense.name, expense.amount);
+  db_->execute("INSERT INTO totals VALUES (?1, ?2) ON CONFLICT DO UPDATE SET amount = amount + ?2",
+               expense.user, expense.amount);
+}
+
+std::map<std::string, Money> Store::spent_by_user() {
+  std::map<std::string, Money> all;
+  db_->each("SELECT * FROM totals",
+            [&](auto& row) { Database::read(row.getColumn(1), all[row.getColumn(0).getString()]); });
+  return all;
+}
+
+std::vector<Expense> Store::expenses_by(const std::string& column) {
+  return db_->select<Expense>(
+      fmt::format("SELECT *, sum(amount) AS total FROM ledger GROUP BY {0}, kind ORDER BY {0} = '', CAST({0} "
+                  "AS INTEGER), {0}, kind != 'job', kind",
+                  column));
+}
+
+}  // namespace muster

@@ -1,0 +1,68 @@
+"""#MUSTER stage-in and stage-out, with real rclone."""
+
+import os
+import signal
+import threading
+
+from driver import eventually
+
+
+def submit(muster, *lines, options=()):
+    script = "\n".join(["#!/bin/bash -e", *lines]) + "\n"
+    return muster("exec", "--", "sbatch", "--parsable", *options, stdin=script).strip()
+
+
+def test_input_comes_before_any_node_and_output_leaves_after_the_job(anyone, web):
+    muster, go = anyone, threading.Event()
+    web.files["/slow.txt"] = (go, b"from the web\n")
+    muster.up()
+    muster.sh("mkdir -p /shared/in/deep /shared/store .config/rclone; echo local >'/shared/in/deep/a b'; "
+              "printf '[store]\ntype = alias\nremote = /shared/store\n' >.config/rclone/rclone.conf")
+    first = submit(muster, f"#MUSTER stage-in {web.url}/slow.txt?key=1", "#MUSTER stage-in /shared/in",
+                   "#MUSTER stage-out 'part-*' store:run-%j/  # every task's",
+                   "cat slow.txt 'in/deep/a b' >part-$SLURM_ARRAY_TASK_ID", options=["--array=1-3"])
+    second = submit(muster, f"#MUSTER stage-in store:run-{first} parts", "#MUSTER stage-out all ~/kept/all.txt",
+                    "cat parts/* >all", options=[f"--dependency=afterok:{first}"])
+    assert "input is being copied" in muster("why", first)
+    assert "still being copied" in muster.attempt("exec", "--", "scontrol", "release", second).stderr
+    os.kill(muster.json("status")["controller_pid"], signal.SIGKILL)
+    assert "input is being copied" in muster("why", second)
+    assert [event for event in muster.events("starting") if "small" in event["subject"]] == []
+    go.set()
+    muster.await_job(second)
+    assert muster.sh("cat kept/all.txt; ls -A | grep -c partial || true") == "from the web\nlocal\n" * 3 + "0"
+
+
+def test_a_failed_copy_fails_the_job_with_the_cause_and_loses_nothing(muster, web):
+    web.files["/trick"] = "http://169.254.7.7/latest/"
+    muster.up()
+    muster.sh("echo precious >data")
+    causes = {f"{web.url}/gone?secret=hunter2 data": "404", f"{web.url}/trick data": "169.254.7.7, a loopback or link",
+              "http://localhost:6817/ data": "loopback", "/shared/none": "no such file", "nowhere:bucket": "nowhere",
+              "/var/lib/muster/muster.db": "no such file"}
+    if os.geteuid() != 0:
+        del causes["/var/lib/muster/muster.db"]
+    jobs = {submit(muster, f"#MUSTER stage-in {line}", "true"): cause for line, cause in causes.items()}
+    for job, cause in jobs.items():
+        muster.await_job(job, "failed")
+        why = muster("why", job)
+        assert "its input could not be copied" in why and cause in why and "hunter2" not in why
+    assert muster.sh("cat data") == "precious" and muster.events("starting")[-1]["subject"] == "login-1"
+
+    job = submit(muster, "#MUSTER stage-out result /etc/result", "echo 42 >result")
+    muster.await_job(job, "failed")
+    assert "still on the cluster" in muster("why", job) and muster.sh("cat result") == "42"
+    refused = muster.attempt("exec", "--", "sbatch", stdin="#!/bin/sh\n\n#MUSTER stagein a\n")
+    assert refused.returncode != 0 and "line 3" in refused.stderr and "stage-in" in refused.stderr
+
+    muster.up(staging="{allow: 127.0.0.1}")
+    job = submit(muster, "#MUSTER stage-in http://127.0.0.1:9/x", "true")
+    muster.await_job(job, "failed")
+    assert "connection refused" in muster("why", job)
+
+    web.files["/never"] = (threading.Event(), b"")
+    job = submit(muster, f"#MUSTER stage-in {web.url}/never", "true")
+    eventually(lambda: "rclone" in [entry[0] for entry in muster.family()[1].values()])
+    muster("cancel", job)
+    muster.await_job(job, "cancelled")
+    eventually(lambda: "rclone" not in [entry[0] for entry in muster.family()[1].values()])
