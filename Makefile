@@ -9,7 +9,7 @@ export MUSTER := $(abspath $(BUILD)/muster)
 
 build:
 	@scripts/install-packages.sh build
-	@test -e build/packages/versions || { mkdir -p build && scripts/unpack-packages.sh build/packages; }
+	@mkdir -p build && scripts/unpack-packages.sh build/packages
 	@test -e $(BUILD)/build.ninja || cmake --preset $(PRESET)
 	cmake --build --preset $(PRESET)
 

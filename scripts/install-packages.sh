@@ -35,7 +35,7 @@ if ((${#missing[@]} > 0)); then
   # These two enable something that would start nothing. Undone all the same, where they are new.
   [[ " ${missing[*]} " != *" rsync "* ]] || "${as_root[@]}" /usr/sbin/update-rc.d rsync disable || true
   [[ " ${missing[*]} " != *" systemd-container "* ]] || "${as_root[@]}" systemctl disable machines.target || true
-elif ! [ -e "$(dirname "$0")/../build/packages/versions" ] && ((${#as_root[@]} == 0)); then
+elif ! "$(dirname "$0")/unpack-packages.sh" "$(dirname "$0")/../build/packages" --check && ((${#as_root[@]} == 0)); then
   # unpack-packages.sh comes next, and needs current package lists.
   apt-get update -qq || true
 fi

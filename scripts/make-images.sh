@@ -113,7 +113,7 @@ make_preinstalled() {
   "${inside[@]}" apt-get -o Dir::Etc::SourceList=/run/sources.list update
   "${inside[@]}" apt-get -o Dir::Etc::SourceList=/run/sources.list -o Dpkg::Use-Pty=false \
     install --yes --no-install-recommends "${@:3}"
-  "${inside[@]}" systemctl disable munge slurmd slurmctld nfs-server
+  "${inside[@]}" systemctl disable munge slurmd slurmctld slurmdbd nfs-server
   rm -f "$root/usr/sbin/policy-rc.d" "$root/etc/munge/munge.key" "$root"/var/cache/apt/*.bin
   umount --recursive "$root"
 }

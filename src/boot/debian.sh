@@ -21,9 +21,10 @@ install_packages() {
   shift
   set -- munge slurmd slurm-client slurm-wlm-basic-plugins nfs-common nftables rsync curl openssh-server \
     openmpi-bin libopenmpi-dev ibverbs-providers gcc g++ gfortran make libc6-dev python3 "$@"
-  [ "$role" != head ] || set -- slurmctld nfs-kernel-server unattended-upgrades "$@"
-  # muster starts these itself, with its own key.
-  for unit in munge slurmd slurmctld; do ln -sf /dev/null "/etc/systemd/system/$unit.service"; done
+  [ "$role" != head ] || set -- slurmctld slurmdbd slurm-wlm-mysql-plugin mariadb-server-core mariadb-client-core \
+    rclone nfs-kernel-server unattended-upgrades "$@"
+  # muster starts these itself, with its own key. MariaDB's core packages have no unit.
+  for unit in munge slurmd slurmctld slurmdbd; do ln -sf /dev/null "/etc/systemd/system/$unit.service"; done
   # shellcheck disable=SC2016 # dpkg-query expands it
   output=$(dpkg-query --show --showformat='${db:Status-Status}\n' -- "$@" 2>&1) &&
     ! grep -qvx installed <<<"$output" && return 0
