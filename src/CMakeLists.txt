@@ -8,7 +8,8 @@ muster_module(providers/local USES common
               EMBED bridge.ip port.ip machine.ip passwd group nsswitch.conf openmpi.conf)
 muster_module(schedulers/slurm USES ports os
               EMBED slurm.conf confined.conf unconfined.conf cloud.conf cgroup.conf
-                    gate.sh suspend.sh task.sh join.sh job_submit.lua jobcomp.lua)
+                    gate.sh suspend.sh task.sh join.sh job_submit.lua jobcomp.lua
+                    database.sh mariadb.conf slurmdbd.conf catch_up.sql history.lua)
 muster_module(boot USES ports os
               EMBED machine.sh head.sh enrol.sh payload.sh node.sh sshd_config ssh_config
                     debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service)

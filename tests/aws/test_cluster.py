@@ -63,6 +63,8 @@ def test_from_up_through_mpi_pause_and_resume_to_down_with_nothing_left(alice, a
     alice.await_job(held, seconds=90 * SLOW)
     note, first, second = alice("logs", held).split()
     assert note == "kept" and first == second, "both nodes must come from the one image"
+    ended = alice.sh(f"srun -n1 sacct -nPX -j 1,{held} -o State,NodeList")
+    assert ended.split() == ["COMPLETED|small-[1-2]"] * 2, "from before the pause and after it"
     assert len(alice.called("CreateImage")) == len(alice.called("CreateSnapshot")) == 1
 
     assert "Nothing else is left" in alice("down", "--yes")

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "embedded/slurm.h"
@@ -11,13 +13,12 @@
 #include "os/socket.h"
 #include "schedulers/slurm/nodes.h"
 #include "schedulers/slurm/paths.h"
+#include "schedulers/slurm/seed.h"
 
 namespace muster::slurm {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::uint16_t slurmctld_port = 6817;
 
 bool accepts(const std::function<os::Fd()>& connect) {
   try {
@@ -40,29 +41,47 @@ bool has_cgroups(const Site& site) {
          os::read_tail("/sys/fs/cgroup/cgroup.controllers", 4096).find("memory") != std::string::npos;
 }
 
-/// Where no plugin uses cgroups. slurmd will not start if it has to look for them and finds none.
-std::string no_cgroups() {
-  const bool can_disable = os::output_of({.argv = {"slurmctld", "-V"}}).find(" 22.") == std::string::npos;
-  return can_disable ? "CgroupPlugin=disabled\n" : "CgroupPlugin=cgroup/v1\n";
+/// 22 for Slurm 22.05.
+int slurm_release() {
+  static const auto version = os::output_of({.argv = {"slurmctld", "-V"}});
+  return static_cast<int>(parse_integer(split(split(trim(version), " ").back(), ".").front()).value_or(0));
 }
 
-void write_configuration(const Site& site, std::int64_t last_job) {
-  const std::map<std::string, std::string> values{{"service_user", site.single_account ? site.owner : "root"},
-                                                  {"state", paths::state()},
-                                                  {"config", paths::config()},
-                                                  {"gate", paths::gate()},
-                                                  {"endings", paths::endings()},
-                                                  {"pid_file", paths::pid_file()},
-                                                  {"first_job", std::to_string(last_job + 1)},
-                                                  {"node_room", std::to_string(node_room())}};
-  os::replace_file(paths::config() / "slurm.conf",
-                   render(fmt::format("{}{}{}", embedded::slurm_conf,
-                                      has_cgroups(site) ? embedded::confined_conf : embedded::unconfined_conf,
-                                      site.spec.on_cloud() ? embedded::cloud_conf : ""),
-                          values));
+/// Where no plugin uses cgroups. slurmd will not start if it has to look for them and finds none.
+std::string no_cgroups() {
+  return slurm_release() > 22 ? "CgroupPlugin=disabled\n" : "CgroupPlugin=cgroup/v1\n";
+}
+
+std::map<std::string, std::string> template_values(const Site& site, std::int64_t last_job) {
+  return {{"service_user", site.single_account ? site.owner : "root"},
+          {"state", paths::state()},
+          {"config", paths::config()},
+          {"gate", paths::gate()},
+          {"endings", paths::endings()},
+          {"pid_file", paths::pid_file()},
+          {"accounting", paths::accounting()},
+          {"accounting_run", paths::accounting_run()},
+          {"history", paths::history()},
+          {"slurmctld_port", std::to_string(ports::slurmctld)},
+          {"database_port", std::to_string(ports::database)},
+          {"protocol", std::to_string(protocol_version(slurm_release()))},
+          {"first_job", std::to_string(last_job + 1)},
+          {"node_room", std::to_string(node_room())}};
+}
+
+void write_configuration(const Site& site, const std::map<std::string, std::string>& values) {
+  const auto settings =
+      render(fmt::format("{}{}{}", embedded::slurm_conf,
+                         has_cgroups(site) ? embedded::confined_conf : embedded::unconfined_conf,
+                         site.spec.on_cloud() ? embedded::cloud_conf : ""),
+             values);
+  for (const auto& [name, port] :
+       {std::pair{"slurm.conf", ports::accounting}, {"slurmctld.conf", ports::database}})
+    os::replace_file(paths::config() / name, render(settings, {{"accounting_port", std::to_string(port)}}));
   os::replace_file(paths::config() / "cgroup.conf",
                    has_cgroups(site) ? std::string(embedded::cgroup_conf) : no_cgroups());
 
+  os::replace_file(paths::config() / "history.lua", render(embedded::history_lua, values));
   os::replace_file(paths::config() / "task.sh", embedded::task_sh, 0755);
   os::replace_file(paths::config() / "job_submit.lua", render(embedded::job_submit_lua, values));
   os::replace_file(paths::config() / "jobcomp.lua", render(embedded::jobcomp_lua, values));
@@ -70,18 +89,37 @@ void write_configuration(const Site& site, std::int64_t last_job) {
   os::replace_file(paths::config() / "suspend.sh", render_script(embedded::suspend_sh, values), 0755);
 }
 
+void start_slurmctld(const Site& site, std::int64_t last_job) {
+  write_configuration(site, template_values(site, last_job));
+  seed_saved_state(slurm_release());
+  // -R takes the partitions from the saved state too.
+  os::output_of({.argv = {"slurmctld", "-R", "-f", paths::config() / "slurmctld.conf"}, .detach = true});
+  const Stopwatch waited;
+  const auto listening = [] {
+    return accepts([] { return os::connect_tcp("127.0.0.1", ports::slurmctld); });
+  };
+  const auto died = [&] { return waited.elapsed() > 2s && !os::lock_holder(paths::pid_file()); };
+  if (!os::eventually(2min, [&] { return listening() || died(); }) || died()) {
+    const auto log = os::read_tail(paths::log(), 1000);
+    throw unavailable(fmt::format("Slurm did not start: {}", lines(log).empty() ? "" : lines(log).back()));
+  }
+}
+
 }  // namespace
 
 std::size_t node_room() { return parse_integer(os::read_tail(room_file(), 20)).value_or(1024); }
 
 void prepare_head() {
-  for (const auto& folder : {paths::state(), paths::config(), paths::gate()}) fs::create_directories(folder);
-  for (const auto& file : {paths::log(), paths::endings(), paths::gate() / "bell"}) os::open(file, O_CREAT);
+  for (const auto& folder : {paths::accounting(), paths::config(), paths::gate()})
+    fs::create_directories(folder);
+  for (const auto& file : {paths::log(), paths::endings(), paths::history(), paths::gate() / "bell"})
+    os::open(file, O_CREAT);
   if (!fs::exists(paths::munge_key()))
     os::replace_file(paths::munge_key(), os::random_hex(64), 0600, os::Sync::to_disk);
 }
 
-bool start_daemons(const Site& site, std::size_t nodes, std::int64_t last_job) {
+bool start_daemons(const Site& site, std::size_t nodes, std::int64_t last_job,
+                   std::optional<Accounting>& accounting) {
   os::cap_log(paths::log(), 64 * mebibyte);
   if (!accepts([] { return os::connect_unix("/run/munge/munge.socket.2"); })) {
     os::output_of({.argv = {"bash", "-e"}, .detach = true}, join_script("", {}) + "scheduler_connect\n");
@@ -91,19 +129,14 @@ bool start_daemons(const Site& site, std::size_t nodes, std::int64_t last_job) {
     stop_daemons();
     os::replace_file(room_file(), std::to_string(nodes + nodes / 4), 0644, os::Sync::to_disk);
   }
-  if (os::lock_holder(paths::pid_file())) return false;
-
-  write_configuration(site, last_job);
-  // -R takes the partitions from the saved state too.
-  os::output_of({.argv = {"slurmctld", "-R"}, .detach = true});
-  const Stopwatch waited;
-  const auto listening = [] { return accepts([] { return os::connect_tcp("127.0.0.1", slurmctld_port); }); };
-  const auto died = [&] { return waited.elapsed() > 2s && !os::lock_holder(paths::pid_file()); };
-  if (!os::eventually(2min, [&] { return listening() || died(); }) || died()) {
-    const auto log = os::read_tail(paths::log(), 1000);
-    throw unavailable(fmt::format("Slurm did not start: {}", lines(log).empty() ? "" : lines(log).back()));
+  const bool starting = !os::lock_holder(paths::pid_file());
+  if (starting) {
+    // It would wait for a slurmdbd that listens, however slow.
+    accounting.reset();
+    start_slurmctld(site, last_job);
   }
-  return true;
+  if (!accounting) accounting.emplace(template_values(site, last_job));
+  return starting;
 }
 
 void stop_daemons() {

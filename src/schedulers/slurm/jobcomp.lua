@@ -7,6 +7,8 @@ local fields = {
   { "w", "work_dir" }, { "r", "restart_cnt" },
 }
 
+local add_to_history = dofile("@config@/history.lua")
+
 function slurm_jobcomp_log_record(job)
   local record = {}
   for _, field in ipairs(fields) do
@@ -15,5 +17,6 @@ function slurm_jobcomp_log_record(job)
   local file = assert(io.open("@endings@", "ab"))
   file:write(table.concat(record), "\0.")
   file:close()
+  add_to_history(job)
   return slurm.SUCCESS
 end

@@ -26,10 +26,13 @@ class SlurmScheduler : public Scheduler {
       highest[group.name] = std::max<std::int64_t>(highest[group.name], group.max);
     std::size_t nodes = 0;
     for (const auto& [group, number] : highest) nodes += number;
-    return start_daemons(site_, nodes, last_key);
+    return start_daemons(site_, nodes, last_key, accounting_);
   }
   void stop() override { stop_daemons(); }
-  void erase() override { std::filesystem::remove_all(paths::state() / "queue"); }
+  void erase() override {
+    close_history();
+    std::filesystem::remove_all(paths::state() / "queue");
+  }
 
   Defined define(const std::vector<Group>& groups) override { return define_nodes(groups, node_room()); }
 
@@ -89,6 +92,7 @@ class SlurmScheduler : public Scheduler {
  private:
   Site site_;
 
+  std::optional<Accounting> accounting_;
   Gate gate_;
   Slots last_seen_;
   std::optional<os::Watch> urgent_, activity_;

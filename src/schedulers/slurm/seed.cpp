@@ -1,0 +1,59 @@
+#include "schedulers/slurm/seed.h"
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+#include "os/file.h"
+#include "schedulers/slurm/paths.h"
+
+namespace muster::slurm {
+namespace {
+
+/// Slurm's saved state has big-endian numbers, and texts that begin with their size and end with a NUL.
+std::string packed(std::uint64_t number, int bytes) {
+  std::string result;
+  while (bytes-- > 0) result += static_cast<char>(number >> (8 * bytes));
+  return result;
+}
+
+std::string packed(std::string_view text) {
+  return text.empty() ? packed(0, 4) : packed(text.size() + 1, 4) + std::string(text) + '\0';
+}
+
+/// It ends with a return code.
+std::string packed_list(const Strings& items) {
+  return fmt::format("{}{}{}", packed(items.size(), 4), fmt::join(items, ""), packed(0, 4));
+}
+
+/// The resources that every Slurm counts, in the order of their fixed numbers.
+std::string packed_resources() {
+  Strings resources;
+  for (const auto type : split("cpu mem energy node billing fs vmem pages", " ")) {
+    // Seconds used, count, number, name, type.
+    resources.push_back(fmt::format("{}{}{}{}{}", packed(0, 8), packed(0, 8), packed(resources.size() + 1, 4),
+                                    packed(type == "fs" ? "disk" : ""), packed(type)));
+  }
+  return packed_list(resources);
+}
+
+}  // namespace
+
+void seed_saved_state(int release) {
+  const auto seed = [](const char* name, const std::string& content) {
+    const auto file = paths::state() / "queue" / name;
+    if (os::read_tail(file, 1).empty()) os::replace_file(file, content, 0600);
+  };
+  const auto header = packed(protocol_version(release), 2) + packed(0, 8);  // and the time of saving
+  seed("last_tres", header + packed_resources());
+  // Without a list of users, even an empty one, slurmctld would ask for it at each submission.
+  constexpr int list_of_users = 1406;
+  seed("assoc_mgr_state", header + packed(list_of_users, 2) + packed_list({}));
+  // 24.11 would wait for slurmdbd to give the cluster a number. database.sh tells slurmdbd this one.
+  seed("clustername", release < 24 ? "muster" : "muster|2");
+}
+
+}  // namespace muster::slurm

@@ -1,0 +1,68 @@
+"""sacct, on real slurmdbd and MariaDB."""
+
+import os
+import pathlib
+import signal
+
+from driver import eventually
+
+
+def sacct(muster, fields, *options):
+    lines = muster("exec", "--", "sacct", "--noheader", "--parsable2", f"--format=JobID,{fields}", *options)
+    return {job: rest for job, *rest in (line.split("|") for line in lines.splitlines())}
+
+
+def daemons(muster):
+    return {entry[0]: pid for pid, entry in muster.family()[1].items() if entry[0] in ("mariadbd", "slurmdbd")}
+
+
+def finish(muster, script, *options, state="completed"):
+    label = muster.sbatch(script, *options)
+    muster.await_job(label, state)
+    return label
+
+
+def test_jobs_from_before_a_down_a_kill_and_a_pause_show_although_the_database_never_ran(anyone):
+    anyone.up()
+    before_down = finish(anyone, "sleep 1; exit 3", "--job-name=it's\ta \\N", "-N2", state="failed")
+    anyone("down", "--yes")
+    anyone.up()
+    before_kill = finish(anyone, "true", "--account=physics", "--qos=long")
+    os.kill(anyone.family()[0], signal.SIGKILL)
+    eventually(lambda: anyone.json("ls")[0]["state"] == "paused")
+    anyone("resume")
+    before_pause = finish(anyone, "srun --job-name=step true")
+    anyone("pause", "--yes")
+    anyone("resume")
+    assert daemons(anyone) == {}
+
+    jobs = sacct(anyone, "State,ExitCode,NodeList,JobName,Account,ElapsedRaw")
+    assert jobs[before_down][:4] == ["FAILED", "3:0", "small-[1-2]", "it's\ta \\N"]
+    assert 1 <= int(jobs[before_down][5]) < 30
+    assert jobs[before_kill][:5] == ["COMPLETED", "0:0", "small-1", "wrap", "physics"]
+    assert jobs[before_pause][:2] == ["COMPLETED", "0:0"] and jobs[f"{before_pause}.0"][3] == "step"
+    assert anyone.sh(f"srun sacct -nPX -j {before_down} -o State") == "FAILED"
+
+    sockets = pathlib.Path(f"/proc/{daemons(anyone)['mariadbd']}")
+    owned = {os.readlink(link) for link in (sockets / "fd").iterdir()}
+    tcp = (sockets / "net/tcp").read_text().splitlines()[1:]
+    assert tcp and not [line for line in tcp if f"socket:[{line.split()[9]}]" in owned]
+
+
+def test_jobs_go_on_while_a_damaged_database_is_made_anew_and_a_killed_one_is_restarted(muster):
+    muster.up()
+    assert sacct(muster, "State") == {}
+    first = finish(muster, "true")
+    assert sacct(muster, "State,JobName")[first] == ["COMPLETED", "wrap"]
+
+    folder = pathlib.Path(muster.json("ls")[0]["data"]) / "state/slurm/accounting"
+    killed = daemons(muster)
+    os.kill(killed["slurmdbd"], signal.SIGKILL)
+    eventually(lambda: len(set(daemons(muster).values()) - set(killed.values())) == 2)
+    assert not (folder / "database.damaged").exists()
+
+    (folder / "database/ibdata1").write_bytes(b"damaged" * 100_000)
+    os.kill(daemons(muster)["mariadbd"], signal.SIGKILL)
+    second = finish(muster, "srun false", state="failed")
+    assert sacct(muster, "State", "-X") == {first: ["COMPLETED"], second: ["FAILED"]}
+    assert (folder / "database.damaged/ibdata1").exists()
