@@ -3,6 +3,7 @@
 import os
 import pathlib
 import signal
+from unittest.mock import ANY
 
 from driver import eventually
 
@@ -52,8 +53,10 @@ def test_jobs_from_before_a_down_a_kill_and_a_pause_show_although_the_database_n
 def test_jobs_go_on_while_a_damaged_database_is_made_anew_and_a_killed_one_is_restarted(muster):
     muster.up()
     assert sacct(muster, "State") == {}
+    long = muster.sbatch("sleep 600")
     first = finish(muster, "true")
     assert sacct(muster, "State,JobName")[first] == ["COMPLETED", "wrap"]
+    assert eventually(lambda: sacct(muster, "State").get(long)) == ["RUNNING"]
 
     folder = pathlib.Path(muster.json("ls")[0]["data"]) / "state/slurm/accounting"
     killed = daemons(muster)
@@ -64,5 +67,7 @@ def test_jobs_go_on_while_a_damaged_database_is_made_anew_and_a_killed_one_is_re
     (folder / "database/ibdata1").write_bytes(b"damaged" * 100_000)
     os.kill(daemons(muster)["mariadbd"], signal.SIGKILL)
     second = finish(muster, "srun false", state="failed")
-    assert sacct(muster, "State", "-X") == {first: ["COMPLETED"], second: ["FAILED"]}
+    muster.sh(f"scancel {long}")
+    muster.await_job(long, "cancelled")
+    assert sacct(muster, "State", "-X") == {long: [ANY], first: ["COMPLETED"], second: ["FAILED"]}
     assert (folder / "database.damaged/ibdata1").exists()

@@ -43,15 +43,20 @@ std::string packed_resources() {
 }  // namespace
 
 void seed_saved_state(int release) {
-  const auto seed = [](const char* name, const std::string& content) {
+  const auto seed = [](std::string_view name, const std::string& content) {
     const auto file = paths::state() / "queue" / name;
-    if (os::read_tail(file, 1).empty()) os::replace_file(file, content, 0600);
+    // Slurm falls back on the last but one queue.
+    const bool has_older = name == "job_state" && std::filesystem::exists(file.string() + ".old");
+    if (os::read_tail(file, 1).empty() && !has_older) os::replace_file(file, content, 0600);
   };
   const auto header = packed(protocol_version(release), 2) + packed(0, 8);  // and the time of saving
   seed("last_tres", header + packed_resources());
   // Without a list of users, even an empty one, slurmctld would ask for it at each submission.
   constexpr int list_of_users = 1406;
   seed("assoc_mgr_state", header + packed(list_of_users, 2) + packed_list({}));
+  // Without a saved queue, slurmctld tells slurmdbd to cancel all jobs, and by the time that arrives there are
+  // new ones. After the header: the last job's number, and the time of the last backfill.
+  seed("job_state", packed("PROTOCOL_VERSION") + header + packed(0, 4) + packed(0, 8));
   // 24.11 would wait for slurmdbd to give the cluster a number. database.sh tells slurmdbd this one.
   seed("clustername", release < 24 ? "muster" : "muster|2");
 }
