@@ -60,6 +60,8 @@ make() {
   { printf '%s mysql;\n' 'CREATE DATABASE' USE && cat /usr/share/m*/m*_system_tables.sql; } |
     tied mariadbd --defaults-file="$run/mariadb.conf" --datadir="$new" --bootstrap
   start_mariadb "$new"
+  # slurmdbd would, but then reuses a handle whose failed connection Debian 13's client library has left unusable.
+  sql --execute 'CREATE DATABASE slurm'
   start_slurmdbd $((port + 1))
   await $slurmdbd listening $((port + 1))
   sacctmgr --immediate add cluster muster
