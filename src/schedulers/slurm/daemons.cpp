@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 #include <map>
 #include <utility>
 
@@ -33,6 +35,32 @@ os::Path room_file() { return paths::state() / "queue/node_room"; }
 
 bool jobs_running() {
   return !os::output_of({.argv = {"squeue", "--noheader", "--format=%A", "--states=R,CF,S"}}).empty();
+}
+
+/// What slurmctld has not yet been able to send to slurmdbd.
+enum class Unsent : std::uint8_t { nothing, no_new_steps, perhaps_steps };
+
+Unsent unsent_records() {
+  try {
+    if (os::run({.argv = {"sdiag"}}, {}, 2s).out.find("DBD Agent queue size: 0") != std::string::npos)
+      return Unsent::nothing;
+    const bool job_ended = fs::last_write_time(paths::history()) > fs::last_write_time(paths::pid_file());
+    return job_ended || jobs_running() ? Unsent::perhaps_steps : Unsent::no_new_steps;
+  } catch (const std::exception&) {
+    return Unsent::perhaps_steps;
+  }
+}
+
+/// slurmctld's thread that writes the queue. It ends only when all is on disk.
+std::optional<os::Path> saving_thread() {
+  const auto threads = fmt::format("/proc/{}/task", os::lock_holder(paths::pid_file()).value_or(0));
+  std::error_code ended;
+  for (fs::directory_iterator thread(threads, ended); thread != fs::directory_iterator();
+       thread.increment(ended)) {
+    std::string name;
+    if (std::ifstream(thread->path() / "comm") >> name && name == "sstate") return thread->path();
+  }
+  return std::nullopt;
 }
 
 /// Nodes run the same system as the head.
@@ -141,7 +169,16 @@ bool start_daemons(const Site& site, std::size_t nodes, std::int64_t last_job,
 
 void stop_daemons() {
   if (const auto slurmctld = os::Process::holding(paths::pid_file())) {
+    // With a database, 22.05 saves its queue, idles for up to two seconds, and only then saves the records
+    // that it holds for slurmdbd. Unless those matter, its work is done when the saving thread ends.
+    const auto unsent = unsent_records();
+    const auto saver = unsent == Unsent::perhaps_steps ? std::nullopt : saving_thread();
     slurmctld->signal(SIGTERM);
+    if (saver && os::eventually(1min, [&] { return ::access(saver->c_str(), F_OK) != 0; })) {
+      slurmctld->signal(SIGKILL);
+      // Those that an earlier stop saved would be sent again.
+      if (unsent == Unsent::nothing) fs::remove(paths::state() / "queue/dbd.messages");
+    }
     if (!slurmctld->ended(1min)) throw Error("Slurm has not saved its queue within a minute", "Try again.");
   }
 }

@@ -54,8 +54,8 @@ void seed_saved_state(int release) {
   // Without a list of users, even an empty one, slurmctld would ask for it at each submission.
   constexpr int list_of_users = 1406;
   seed("assoc_mgr_state", header + packed(list_of_users, 2) + packed_list({}));
-  // Without a saved queue, slurmctld tells slurmdbd to cancel all jobs, and by the time that arrives there are
-  // new ones. After the header: the last job's number, and the time of the last backfill.
+  // Without a saved queue, slurmctld tells slurmdbd to cancel all jobs, and by the time that arrives there
+  // are new ones. After the header: the last job's number, and the time of the last backfill.
   seed("job_state", packed("PROTOCOL_VERSION") + header + packed(0, 4) + packed(0, 8));
   // 24.11 would wait for slurmdbd to give the cluster a number. database.sh tells slurmdbd this one.
   seed("clustername", release < 24 ? "muster" : "muster|2");
