@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <map>
@@ -181,6 +182,18 @@ void stop_daemons() {
     }
     if (!slurmctld->ended(1min)) throw Error("Slurm has not saved its queue within a minute", "Try again.");
   }
+}
+
+bool log_has_news(std::int64_t& offset) {
+  const os::Fd log(::open(paths::log().c_str(), O_RDONLY | O_CLOEXEC));
+  const auto from = std::exchange(offset, ::lseek(log.get(), 0, SEEK_END));
+  if (offset < 0 || offset < from || offset - from > 1000) return true;
+  std::string added(offset - from, '\0');
+  if (::pread(log.get(), added.data(), added.size(), from) != std::ssize(added)) return true;
+  return std::ranges::any_of(lines(added), [](std::string_view line) {
+    return !line.ends_with("PersistInit msg: Connection refused") &&
+           !line.ends_with("JOB_START failure: Connection refused");
+  });
 }
 
 std::string join_script(const std::string& node, const Group& group) {

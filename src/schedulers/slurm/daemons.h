@@ -22,6 +22,10 @@ bool start_daemons(const Site& site, std::size_t nodes, std::int64_t last_job,
                    std::optional<Accounting>& accounting);
 void stop_daemons();
 
+/// Whether slurmctld has logged more since `offset` than that it misses the database, as it does every few
+/// seconds until that starts. Moves `offset` on.
+bool log_has_news(std::int64_t& offset);
+
 std::string join_script(const std::string& node, const Group& group);
 
 }  // namespace muster::slurm

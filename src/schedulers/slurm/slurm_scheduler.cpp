@@ -86,7 +86,10 @@ class SlurmScheduler : public Scheduler {
   void watch(std::function<void()> urgent, std::function<void()> activity) override {
     urgent_.emplace(Gate::bells(), std::move(urgent));
     // The log is only a doorbell here: slurmctld writes a line for every change to a job or a node.
-    activity_.emplace(std::vector{paths::log()}, std::move(activity));
+    activity_.emplace(std::vector{paths::log()},
+                      [activity = std::move(activity), read = std::int64_t{0}]() mutable {
+                        if (log_has_news(read)) activity();
+                      });
   }
 
  private:
