@@ -1,5 +1,6 @@
 """sacct, on real slurmdbd and MariaDB."""
 
+import contextlib
 import os
 import pathlib
 import signal
@@ -17,6 +18,15 @@ def daemons(muster):
     return {entry[0]: pid for pid, entry in muster.family()[1].items() if entry[0] in ("mariadbd", "slurmdbd")}
 
 
+def state_folder(muster):
+    return pathlib.Path(muster.json("ls")[0]["data"]) / "state/slurm"
+
+
+def saved(muster, text):
+    with contextlib.suppress(FileNotFoundError):  # while it is replaced
+        return text in (state_folder(muster) / "queue/job_state").read_bytes()
+
+
 def finish(muster, script, *options, state="completed"):
     label = muster.sbatch(script, *options)
     muster.await_job(label, state)
@@ -29,6 +39,9 @@ def test_jobs_from_before_a_down_a_kill_and_a_pause_show_although_the_database_n
     anyone("down", "--yes")
     anyone.up()
     before_kill = finish(anyone, "true", "--account=physics", "--qos=long")
+    # From a queue that was saved while the job ran, Slurm would run it again.
+    anyone.sbatch("true", "--hold", "--job-name=saved-later")
+    eventually(lambda: saved(anyone, b"saved-later"))
     os.kill(anyone.family()[0], signal.SIGKILL)
     eventually(lambda: anyone.json("ls")[0]["state"] == "paused")
     anyone("resume")
@@ -58,7 +71,7 @@ def test_jobs_go_on_while_a_damaged_database_is_made_anew_and_a_killed_one_is_re
     assert sacct(muster, "State,JobName")[first] == ["COMPLETED", "wrap"]
     assert eventually(lambda: sacct(muster, "State").get(long)) == ["RUNNING"]
 
-    folder = pathlib.Path(muster.json("ls")[0]["data"]) / "state/slurm/accounting"
+    folder = state_folder(muster) / "accounting"
     killed = daemons(muster)
     os.kill(killed["slurmdbd"], signal.SIGKILL)
     eventually(lambda: len(set(daemons(muster).values()) - set(killed.values())) == 2)
