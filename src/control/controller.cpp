@@ -59,7 +59,7 @@ Controller::Controller(Cluster& cluster, std::function<void()> must_pause)
 Duration Controller::reconcile_nodes() {
   NodeReconciler::Outcome outcome;
   try {
-    outcome = reconciler_.pass();
+    outcome = reconciler_.pass(jobs_seen_);
   } catch (const std::exception& error) {
     outcome = {.next = cluster_.now() + 1s, .problems = {error.what()}};
   }
@@ -69,6 +69,7 @@ Duration Controller::reconcile_nodes() {
   }
   last_pass_ = outcome;
   in_flux_ = outcome.in_flux;
+if (outcome.awaits_jobs) jobs_.wake(1s);
   if (outcome.in_flux || outcome.short_of_money) budget_.wake(1s);
   return std::min<Duration>(outcome.next - cluster_.now(), 1min);
 }

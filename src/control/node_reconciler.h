@@ -15,13 +15,15 @@ class NodeReconciler {
     std::optional<std::vector<Group>> defined{};  ///< the groups that the scheduler is known to have
     std::size_t deferred = 0;                     ///< as in Scheduler::Defined
     std::string copy_problem{};                   ///< why an image or a snapshot was last not made or removed
-    bool short_of_money = false;                  ///< as in policy::Decision
+    bool awaits_jobs = false;  ///< these two as in policy::Decision
+bool short_of_money = false;
     Strings problems{};                           ///< the calls that failed in this pass
   };
 
   explicit NodeReconciler(Cluster& cluster) : cluster_(cluster) {}
 
-  Outcome pass();
+  /// The stored jobs are right until `jobs_seen`.
+Outcome pass(Time jobs_seen = Time::max());
 
  private:
   policy::Snapshot observe();

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+
 
 #include "base/error.h"
 
@@ -13,10 +13,18 @@ bool is_web_address(const std::string& place) {
   return place.starts_with("http://") || place.starts_with("https://");
 }
 
+std::string_view before_comment(std::string_view line) {
+char quote = 0;
+for (std::size_t at = 1; at < line.size(); ++at) {
+const char letter = line[at];
+if (quote == 0 && letter == '#' && (line[at - 1] == ' ' || line[at - 1] == '\t')) return line.substr(0, at);
+if (quote != 0 ? letter == quote : letter == '"' || letter == '\'') quote = quote != 0 ? '\0' : letter;
+}
+return line;
+}
+
 Transfer read_transfer(std::string_view directive) {
-  auto words = split_words(directive);
-  words.erase(std::ranges::find_if(words, [](const auto& word) { return word.starts_with('#'); }),
-              words.end());
+  auto words = split_words(before_comment(directive));
   if (words.empty() || (words[0] != "stage-in" && words[0] != "stage-out")) {
     const auto word = words.empty() ? "" : words[0];
     throw input_error(fmt::format("#MUSTER has no directive {}", in_quotes(word)),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/catalog.h"
 #include "providers/aws/account.h"
 #include "providers/aws/layout.h"
 

@@ -30,10 +30,13 @@ class SlurmScheduler : public Scheduler {
       highest[group.name] = std::max<std::int64_t>(highest[group.name], group.max);
     std::size_t nodes = 0;
     for (const auto& [group, number] : highest) nodes += number;
-    return start_daemons(site_, nodes, last_key);
+    return start_daemons(site_, nodes, last_key, accounting_);
   }
   void stop() override { stop_daemons(); }
-  void erase() override { std::filesystem::remove_all(paths::state() / "queue"); }
+  void erase() override {
+    close_history();
+    std::filesystem::remove_all(paths::state() / "queue");
+  }
 
   Defined define(const std::vector<Group>& groups, bool choose) override {
     return define_nodes(groups, choose, node_room());
@@ -96,12 +99,16 @@ class SlurmScheduler : public Scheduler {
   void watch(std::function<void()> urgent, std::function<void()> activity) override {
     urgent_.emplace(Gate::bells(), std::move(urgent));
     // The log is only a doorbell here: slurmctld writes a line for every change to a job or a node.
-    activity_.emplace(std::vector{paths::log()}, std::move(activity));
+    activity_.emplace(std::vector{paths::log()},
+                      [activity = std::move(activity), read = std::int64_t{0}]() mutable {
+                        if (log_has_news(read)) activity();
+                      });
   }
 
  private:
   Site site_;
 
+  std::optional<Accounting> accounting_;
   Gate gate_;
   Slots last_seen_;
   std::optional<os::Watch> urgent_, activity_;
