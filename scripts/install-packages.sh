@@ -7,7 +7,7 @@ boost=$(. /etc/os-release && if [ "${VERSION_ID:-}" = 12 ]; then echo 1.81; fi)
 
 declare -A sets=(
   [build]="g++ cmake ninja-build ccache mold pkgconf libboost$boost-dev libboost-url$boost-dev libcli11-dev
-    libcurl4-openssl-dev libpugixml-dev
+    libcurl4-openssl-dev libpugixml-dev zlib1g-dev
     libfmt-dev libsodium-dev libspdlog-dev libsqlite3-dev libsqlitecpp-dev libyaml-cpp-dev nlohmann-json3-dev
     libgtest-dev libgmock-dev librapidcheck-dev
     iproute2 openssh-client rsync slirp4netns openmpi-bin libopenmpi-dev python3"

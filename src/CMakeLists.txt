@@ -14,7 +14,7 @@ muster_module(boot USES ports os
                     debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service)
 muster_module(jobscript USES model)
 muster_module(policy USES model)
-muster_module(sim USES policy)
+muster_module(sim USES policy LIBRARIES ZLIB::ZLIB)
 muster_module(importer USES model)
 muster_module(store USES model LIBRARIES SQLiteCpp EMBED schema_1.sql)
 muster_module(control USES jobscript policy ports store LIBRARIES spdlog::spdlog)
