@@ -46,7 +46,7 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
                      {"address", node.address},
                      {"machine", node.machine},
                      {"started", node.created},
-                     {"why", control::why_up(node, spec, health[node.group], now)}});
+                     {"why", control::why_up(node, spec, now)}});
   }
 
   auto groups = Json::array(), problems = Json::array();

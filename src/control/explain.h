@@ -21,7 +21,7 @@ Explanation explain_node(Cluster& cluster, const std::string& name);
 std::string shown_state(const Node& node);
 
 /// Why a node exists at this moment.
-std::string why_up(const Node& node, const ClusterSpec& spec, const GroupHealth& health, Time now);
+std::string why_up(const Node& node, const ClusterSpec& spec, Time now);
 
 /// What is wrong with a group that is failing.
 std::string describe_problem(const std::string& group, const GroupHealth& health, Time now);

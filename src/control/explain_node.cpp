@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "control/explain.h"
-#include "policy/nodes.h"
 
 namespace muster::control {
 
@@ -19,20 +18,20 @@ std::string shown_state(const Node& node) {
   return "off";
 }
 
-std::string why_up(const Node& node, const ClusterSpec& spec, const GroupHealth& health, Time now) {
+std::string why_up(const Node& node, const ClusterSpec& spec, Time now) {
   if (node.state == NodeState::draining) return node.ends_because + ", so it ends once its jobs have";
   if (node.state >= NodeState::terminating) return node.ends_because;
   if (node.state != NodeState::ready || node.role != Role::compute) return node.started_because;
-  const auto since = policy::unused_since(node);
-  if (!since) return "it is running a job";
-  const auto left = *since + policy::idle_limit(spec, health) - now;
+  if (!node.idle_since) return "it is running a job";
+  const auto left = node.kept_until - now;
   const auto* group = spec.group(node.group);
   const auto minimum =
       group != nullptr && group->min > 0 ? fmt::format("its group's min of {}", group->min) : "";
   if (left <= 0s && !minimum.empty()) return "it has no job, and is kept for " + minimum;
-  return fmt::format("it has no job, and ends in {} unless one comes{}",
+  return fmt::format("it has no job, and ends in {} unless one comes{}{}",
                      format_duration(std::chrono::ceil<std::chrono::seconds>(left)),
-                     minimum.empty() ? "" : " or it is needed for " + minimum);
+                     minimum.empty() ? "" : " or it is needed for " + minimum,
+                     node.kept_because.empty() ? "" : "; until then " + node.kept_because);
 }
 
 std::string describe_problem(const std::string& group, const GroupHealth& health, Time now) {
@@ -73,7 +72,7 @@ Explanation explain_node(Cluster& cluster, const std::string& name) {
   } else if (node.state <= NodeState::booting) {
     answer.why += " It is booting.";
   } else if (node.role == Role::compute || node.state != NodeState::ready) {
-    answer.why += fmt::format(" It is still up because {}.", why_up(node, spec, health, now));
+    answer.why += fmt::format(" It is still up because {}.", why_up(node, spec, now));
   }
 
   if (!node.note.empty()) answer.why += fmt::format(" Its machine: {}.", node.note);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "policy/nodes.h"
+#include "policy/idle_nodes.h"
 
 namespace muster::control {
 namespace {
@@ -120,9 +120,10 @@ class Tracker {
   Duration longest_idle(const Strings& nodes) {
     const auto spec = store_.spec();
     auto health = store_.health();
+    std::set<std::string> groups;
+    for (const auto& node : nodes) groups.insert(group_of(node));
     Duration longest{};
-    for (const auto& node : nodes)
-      longest = std::max(longest, policy::idle_limit(spec, health[group_of(node)]));
+    for (const auto& group : groups) longest = std::max(longest, policy::idle_limit(spec, health[group]));
     return longest;
   }
 

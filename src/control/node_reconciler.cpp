@@ -45,6 +45,7 @@ policy::Snapshot NodeReconciler::observe() {
   snapshot.nodes = store.live_nodes();
   snapshot.health = store.health();
   snapshot.job_origins = store.job_origins();
+  snapshot.jobs_queued = store.jobs_queued();
   snapshot.now = cluster_.now();
   return snapshot;
 }

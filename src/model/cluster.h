@@ -90,6 +90,7 @@ struct ClusterSpec {
   std::string provider = "local";
   std::string region{};            ///< empty means the user's usual one
   std::optional<Duration> idle{};  ///< nothing means auto
+  Billing billing = Billing::second;
   std::optional<Money> budget{};
   Strings allow{};
   int login = 1;  ///< with none, people log in to the head

@@ -8,9 +8,9 @@ MUSTER_DEFINE_JSON(Group, name, cpus, memory, type, arch, spot, or_on_demand, su
                    disk, image, packages, setup, startup, hardware)
 MUSTER_DEFINE_JSON(Storage, managed, size, snapshots)
 MUSTER_DEFINE_JSON(Network, range, dedicated_nat, peer, vpc, subnets)
-MUSTER_DEFINE_JSON(ClusterSpec, name, provider, region, idle, budget, allow, login, internet, boot_delay,
-                   boot_timeout, groups, os, head, storage, network, buckets, dns, tags, head_role, node_role,
-                   lease)
+MUSTER_DEFINE_JSON(ClusterSpec, name, provider, region, idle, billing, budget, allow, login, internet,
+                   boot_delay, boot_timeout, groups, os, head, storage, network, buckets, dns, tags,
+                   head_role, node_role, lease)
 MUSTER_DEFINE_JSON(Charge, what, hourly)
 MUSTER_DEFINE_JSON(Site, id, life, state, wish, spec, owner, holder, single_account, data, layout, charges,
                    was_set_up)

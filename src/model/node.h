@@ -38,6 +38,7 @@ struct Node {
   std::string recipe{};  ///< Group::recipe when it was requested
   NodeState state = NodeState::requested;
   Time created{};
+  Time launched{};      ///< when its machine was launched
   Time since{};         ///< when it entered its state
   std::string token{};  ///< shared by the nodes of one launch, and the same on every retry of it
   std::string job{};    ///< the job that it was started for, whose nodes come together or not at all
@@ -46,6 +47,8 @@ struct Node {
   Time retry_at{};                      ///< the launch or termination is not sent again before this
   std::optional<Time> idle_since{};     ///< nothing while it has a job
   std::optional<Time> missing_since{};  ///< when the provider's listing first lacked it
+  Time kept_until{};                    ///< while it is idle: when it is released unless a job comes
+  std::string kept_because{};           ///< empty for a fixed timeout
   std::string note{};                   ///< how it differs from what its group asks for, and why
   std::string started_because{};
   std::string ends_because{};
@@ -61,13 +64,14 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
-/// How launches in a group have gone lately.
+/// How launches in a group have gone lately, and how its jobs have come.
 struct GroupHealth {
   int failures = 0;  ///< in a row
   Time retry_at{};
   std::string problem{};
   std::string failed_node{};  ///< whose log shows the problem
   Duration boot_time{};       ///< of the node that joined last
+  std::string demand{};       ///< what `idle: auto` has learnt, as policy::Demand writes it
 
   bool operator==(const GroupHealth&) const = default;
 };

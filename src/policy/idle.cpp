@@ -52,11 +52,11 @@ std::string describe(Kept why) {
   switch (why) {
     case Kept::by_setting: return "";
     case Kept::for_next_command: return "another command may follow";
-    case Kept::for_queue: return "jobs wait in the queue";
-    case Kept::for_demand: return "jobs have lately come back that soon";
+    case Kept::for_queue: return "one in the queue may take it";
+    case Kept::for_demand: return "one is likely, going by the group's past jobs";
     case Kept::paid_for: break;
   }
-  return "that time is paid for anyway";
+  return "it is paid for anyway";
 }
 
 }  // namespace muster::policy

@@ -36,7 +36,7 @@ Time release_time(const IdleRule& rule, Time launched, Time held_until);
 /// No idle node is kept longer than this, until more is learnt.
 Duration longest_idle(const IdleRule& rule, const Demand& demand);
 
-/// To follow "because". Empty for a fixed timeout, which needs no reason.
+/// To follow "until then". Empty for a fixed timeout, which needs no reason.
 std::string describe(Kept why);
 
 }  // namespace muster::policy

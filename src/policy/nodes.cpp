@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "policy/copies.h"
+#include "policy/idle_nodes.h"
 #include "policy/transitions.h"
 
 namespace muster::policy {
@@ -48,7 +49,6 @@ class Decider {
       if (node.state == NodeState::ready) retire_if_outdated(node);
       if (node.state == NodeState::ready && node.role == Role::builder) await_image(node);
     }
-    release_idle();
     for (auto& node : nodes_) {
       if (node.state == NodeState::draining) await_empty(node);
       if (node.state == NodeState::terminating) send_termination(node);
@@ -56,6 +56,7 @@ class Decider {
     }
     terminate_orphans();
     serve_slots();
+    release_idle();  // it learns from the requests just made
     keep_minimums();
     bake_images();
 
@@ -153,7 +154,8 @@ class Decider {
       fail(node, true, "the scheduler refused it: " + slot.reason, s_.health, s_.now, d_);
     } else if (node.role == Role::compute ? slot.power == Power::on : node.announced) {
       if (node.role != Role::builder)
-        health_of(node.group, s_.health, d_) = {.boot_time = s_.now - node.since};
+        health_of(node.group, s_.health, d_) = {.boot_time = s_.now - node.since,
+                                                .demand = health(node.group).demand};
       move(node, NodeState::ready, s_.now, d_, "ready",
            "joined after " + format_duration(s_.now - node.created));
     } else if (due(node.since + patience) && (s_.slots || node.role != Role::compute)) {
@@ -211,17 +213,13 @@ class Decider {
 
   void release_idle() {
     if (!s_.slots) return;
-    std::multimap<Time, Node*> idle;
-    for (auto& node : nodes_) {
-      if (const auto since = unused_since(node); since && node.state == NodeState::ready)
-        idle.emplace(*since, &node);
-    }
     auto active = active_counts();
-    for (const auto& [since, node] : idle) {
-      const auto limit = idle_limit(s_.spec, health(node->group));
-      if (active[node->group] <= recipes_.at(node->group).group->min || !due(since + limit)) continue;
+    for (auto* node : plan_releases(s_, nodes_, d_)) {
+      if (active[node->group] <= recipes_.at(node->group).group->min || !due(node->kept_until)) continue;
       active[node->group] -= 1;
-      drain(*node, "it had no job for " + format_duration(limit));
+      drain(*node,
+            "it had no job for " + format_duration(node->kept_until - unused_since(*node).value_or(s_.now)));
+      await_empty(*node);
     }
   }
 
@@ -370,14 +368,5 @@ class Decider {
 }  // namespace
 
 Decision decide(const Snapshot& snapshot) { return Decider(snapshot).decide(); }
-
-Duration idle_limit(const ClusterSpec& spec, const GroupHealth& health) {
-  return spec.idle.value_or(
-      std::clamp<Duration>(std::chrono::ceil<std::chrono::seconds>(2 * health.boot_time), 10s, 10min));
-}
-
-std::optional<Time> unused_since(const Node& node) {
-  return node.idle_since ? std::optional(std::max(*node.idle_since, node.last_job_end)) : std::nullopt;
-}
 
 }  // namespace muster::policy

@@ -27,6 +27,7 @@ struct Snapshot {
   std::optional<std::map<std::string, Slot>> slots{};  ///< nothing if the scheduler could not be asked
   std::set<std::string> outdated{};     ///< names that the scheduler has under an old definition
   std::set<std::string> job_origins{};  ///< nodes that an interactive job hangs on
+  bool jobs_queued = false;             ///< a job waits only for others to end
   std::string token_prefix{};           ///< never used before
 };
 
@@ -67,12 +68,5 @@ int smallest_share(const std::vector<Node>& launched);
 /// `next_token`.
 Changes settle(std::vector<Node> launched, const LaunchResult& result, const Health& health, Time now,
                const std::string& next_token);
-
-/// How long a node is kept without a job. `auto` keeps it for twice the time that replacing it would take,
-/// and at least ten seconds, which covers a person typing the next command.
-Duration idle_limit(const ClusterSpec& spec, const GroupHealth& health);
-
-/// Since when an idle node has had no job.
-std::optional<Time> unused_since(const Node& node);
 
 }  // namespace muster::policy

@@ -78,6 +78,7 @@ Changes settle(std::vector<Node> launched, const LaunchResult& result, const Hea
         node.retry_at = now + std::clamp<Duration>(now - node.since, 500ms, 30s);
       } else if (served && !machines.empty()) {
         node.machine = machines[0].id;
+        node.launched = now;
         node.address = machines[0].address;
         node.note = result.note;
         move(node, NodeState::booting, now, changes, result.note.empty() ? "" : "fallback", result.note);

@@ -14,6 +14,7 @@ CREATE TABLE nodes (
   recipe TEXT NOT NULL REFERENCES recipes,
   state TEXT NOT NULL,
   created INTEGER NOT NULL,
+  launched INTEGER NOT NULL,
   since INTEGER NOT NULL,
   token TEXT NOT NULL,
   job TEXT NOT NULL,
@@ -22,6 +23,8 @@ CREATE TABLE nodes (
   retry_at INTEGER NOT NULL,
   idle_since INTEGER,
   missing_since INTEGER,
+  kept_until INTEGER NOT NULL,
+  kept_because TEXT NOT NULL,
   note TEXT NOT NULL,
   started_because TEXT NOT NULL,
   ends_because TEXT NOT NULL,
@@ -43,7 +46,8 @@ CREATE TABLE health (
   retry_at INTEGER NOT NULL,
   problem TEXT NOT NULL,
   failed_node TEXT NOT NULL,
-  boot_time INTEGER NOT NULL
+  boot_time INTEGER NOT NULL,
+  demand TEXT NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE jobs (

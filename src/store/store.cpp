@@ -17,6 +17,7 @@ constexpr auto node_columns = [](auto& node, auto visit) {
   visit("recipe", node.recipe);
   visit("state", node.state);
   visit("created", node.created);
+  visit("launched", node.launched);
   visit("since", node.since);
   visit("token", node.token);
   visit("job", node.job);
@@ -26,6 +27,8 @@ constexpr auto node_columns = [](auto& node, auto visit) {
   visit("retry_at", node.retry_at);
   visit("idle_since", node.idle_since);
   visit("missing_since", node.missing_since);
+  visit("kept_until", node.kept_until);
+  visit("kept_because", node.kept_because);
   visit("started_because", node.started_because);
   visit("ends_because", node.ends_because);
   visit("fate", node.fate);
@@ -195,13 +198,14 @@ std::map<std::string, GroupHealth> Store::health() {
     Database::read(row.getColumn("problem"), health.problem);
     Database::read(row.getColumn("failed_node"), health.failed_node);
     Database::read(row.getColumn("boot_time"), health.boot_time);
+    Database::read(row.getColumn("demand"), health.demand);
   });
   return all;
 }
 
 void Store::save(const std::string& group, const GroupHealth& health) {
-  db_->execute("REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?)", group, health.failures, health.retry_at,
-               health.problem, health.failed_node, health.boot_time);
+  db_->execute("REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?, ?)", group, health.failures, health.retry_at,
+               health.problem, health.failed_node, health.boot_time, health.demand);
 }
 
 void Store::forgive_groups() {
@@ -245,6 +249,15 @@ std::set<std::string> Store::job_origins() {
   db_->each("SELECT origin FROM jobs WHERE open AND origin != ''",
             [&](auto& row) { origins.insert(row.getColumn(0).getString()); });
   return origins;
+}
+
+bool Store::jobs_queued() {
+  bool any = false;
+  db_->each(
+      "SELECT 1 FROM jobs WHERE open AND state = 'waiting' AND wait IN ('nodes', 'dependency', "
+      "'array_limit') LIMIT 1",
+      [&](auto&) { any = true; });
+  return any;
 }
 
 std::int64_t Store::last_job_number() {

@@ -77,6 +77,7 @@ class Simulation {
                              .max = world_.between(3, 6),
                              .hardware = {.builder = world_.between(0, 2) == 0 ? "small" : ""}});
     }
+    if (spec.idle == 9s && spec.login == 1) spec.idle.reset();
     if (world_.between(0, 4) == 0) spec.groups.pop_back();
     return spec;
   }

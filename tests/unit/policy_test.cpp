@@ -21,7 +21,8 @@ class Policy : public testing::Test {
                 .recipe = spec.groups[0].recipe(),
                 .state = NodeState::ready,
                 .machine = "m",
-                .idle_since = s.now},
+                .idle_since = s.now,
+                .kept_until = s.now + 30s},
                {.id = 2,
                 .name = "login-1",
                 .role = Role::login,
@@ -131,9 +132,54 @@ TEST_F(Policy, BackOffDoublesOnceALaunchUpToTenMinutes) {
   EXPECT_THAT(waits, ElementsAre(2s, 4s, 8s, 16s, 32s, 64s, 128s, 256s, 512s, 10min, 10min));
 }
 
-TEST_F(Policy, AutoKeepsANodeForTwiceItsBoot) {
-  EXPECT_EQ(idle_limit({}, {.boot_time = 100ms}), 10s);
-  EXPECT_EQ(idle_limit({}, {.boot_time = 42s}), 84s);
+TEST_F(Policy, AutoUsesUpThePaidMinuteOrHourAndSaysSo) {
+  s.spec.idle.reset();
+  s.nodes[0].launched = s.now - 20s;
+  EXPECT_EQ(pass().next - s.now, 40s);
+  EXPECT_EQ(s.nodes[0].kept_because, "it is paid for anyway");
+  s.spec.billing = Billing::hour;
+  EXPECT_THAT(pass(57min).drain, IsEmpty());
+  EXPECT_THAT(pass(40s).drain, ElementsAre("a-1"));
+}
+
+TEST_F(Policy, AutoWaitsForTheNextCommandAndLongerForTheQueue) {
+  s.spec.idle.reset();
+  s.health["a"].boot_time = 42s;
+  EXPECT_EQ(pass().next - s.now, 10s);
+  s.jobs_queued = true;
+  EXPECT_EQ(pass().next - s.now, 42s);
+}
+
+TEST_F(Policy, AutoLearnsFromNodesThatComeAndGoAndAQuietPassWritesNothing) {
+  s.spec.idle.reset();
+  s.nodes[0].state = NodeState::gone;
+  const auto step = [&](Duration later, Power power, Load load) {
+    observe({{.id = "m"}}, {{"a-1", {.power = power, .load = load, .job = "7"}}});
+    s.now += later;
+    const auto decision = decide(s);
+    for (const auto& [group, health] : decision.health) s.health[group] = health;
+    for (auto node : decision.nodes) {
+      if (node.state == NodeState::requested) node.state = NodeState::booting;
+      s.nodes[0] = node;
+    }
+  };
+  // Every job comes 80 seconds after the last has ended, and at first finds its node gone.
+  int boots = 0;
+  for (int job = 0; job < 20; ++job) {
+    if (s.nodes[0].state != NodeState::ready) {
+      s.nodes[0].state = NodeState::gone;
+      step(0s, Power::wanted, Load::busy);
+      boots += 1;
+    }
+    step(0s, Power::on, Load::busy);
+    step(5min, Power::on, Load::empty);
+    const auto quiet = decide(s);
+    EXPECT_TRUE(quiet.nodes.empty() && quiet.health.empty());
+    step(80s, Power::on, Load::empty);
+  }
+  EXPECT_THAT(boots, testing::AllOf(testing::Ge(2), testing::Le(4)));
+  EXPECT_EQ(s.nodes[0].kept_until - s.now, 10s);
+  EXPECT_THAT(s.nodes[0].kept_because, testing::HasSubstr("past jobs"));
 }
 
 }  // namespace

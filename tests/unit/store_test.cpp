@@ -30,6 +30,7 @@ class StoreTest : public testing::Test {
             spec.groups[0].recipe(),
             NodeState::draining,
             Time(1ms),
+            Time(7ms),
             Time(2ms),
             "t",
             "j",
@@ -38,6 +39,8 @@ class StoreTest : public testing::Test {
             Time(3ms),
             Time(4ms),
             Time(5ms),
+            Time(8ms),
+            "k",
             "n",
             "b",
             "e",
@@ -73,12 +76,14 @@ TEST_F(StoreTest, EverythingComesBackAsItWasSaved) {
           1,
           Time(6ms),
           Time(5ms)};
+  const GroupHealth health{1, Time(1ms), "p", "a-1", 2s, "d"};
   {
     Store store(path);
     store.transaction([&] {
       store.save(spec);
       store.save(node);
       store.save(job);
+      store.save("a", health);
     });
   }
   Store store(path);
@@ -86,6 +91,14 @@ TEST_F(StoreTest, EverythingComesBackAsItWasSaved) {
   EXPECT_EQ(store.recipe(node.recipe), spec.groups[0]);
   EXPECT_THAT(store.live_nodes(), ElementsAre(node));
   EXPECT_THAT(store.open_jobs(), ElementsAre(job));
+  EXPECT_EQ(store.health().at("a"), health);
+
+  job.state = JobState::waiting;
+  for (const auto wait : {Wait::hold, Wait::dependency}) {
+    job.wait = wait;
+    store.transaction([&] { store.save(job); });
+    EXPECT_EQ(store.jobs_queued(), wait == Wait::dependency);
+  }
 }
 
 TEST_F(StoreTest, ATransactionThatWouldDoubleANodeChangesNothing) {
