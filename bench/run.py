@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import aws
 import commands
+import cost
 import first_line
 import many
 from figure import Figure
@@ -14,8 +15,9 @@ LOCAL: Parts = {
     "first-line": first_line.measure, "burst": many.burst, "array": many.array, "commands": commands.commands,
     "idle": commands.idle}
 AWS: Parts = {"aws-node": aws.baked_node, "aws-up": aws.up, "aws-1000": aws.thousand, "aws-4000": aws.four_thousand}
-PARTS = LOCAL | AWS
-SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), **{name: [name] for name in PARTS}}
+COST: Parts = {"cost-logs": cost.traces, "cost-neptune": cost.neptune}
+PARTS = LOCAL | AWS | COST
+SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), **{name: [name] for name in PARTS}}
 
 
 def main(names: list[str]) -> int:
