@@ -16,7 +16,7 @@ muster_module(boot USES ports os
 muster_module(delivery USES ports os EMBED copy.sh)
 muster_module(jobscript USES model)
 muster_module(policy USES model)
-muster_module(sim USES policy)
+muster_module(sim USES policy LIBRARIES ZLIB::ZLIB)
 muster_module(importer USES model)
 muster_module(store USES model LIBRARIES SQLiteCpp EMBED schema_1.sql)
 muster_module(control USES jobscript policy ports store LIBRARIES spdlog::spdlog)

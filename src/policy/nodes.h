@@ -30,6 +30,7 @@ struct Snapshot {
   Time jobs_seen = Time::max();  ///< those are right until then
 std::optional<Money> allowance{};     ///< as in Funds
   std::string stopping{};               ///< why the cluster is about to pause itself, if it is
+  bool jobs_queued = false;             ///< a job waits only for others to end
   std::string token_prefix{};           ///< never used before
 };
 
@@ -72,12 +73,5 @@ int smallest_share(const std::vector<Node>& launched);
 /// `next_token`.
 Changes settle(std::vector<Node> launched, const LaunchResult& result, const Health& health, Time now,
                const std::string& next_token);
-
-/// How long a node is kept without a job. `auto` keeps it for twice the time that replacing it would take,
-/// and at least ten seconds, which covers a person typing the next command.
-Duration idle_limit(const ClusterSpec& spec, const GroupHealth& health);
-
-/// Since when an idle node has had no job.
-std::optional<Time> unused_since(const Node& node);
 
 }  // namespace muster::policy

@@ -79,6 +79,7 @@ Changes settle(std::vector<Node> launched, const LaunchResult& result, const Hea
       } else if (served && !machines.empty()) {
         node.launched = node.since;
         node.machine = machines[0].id;
+        node.launched = now;
         node.address = machines[0].address;
         node.note = result.note;
         move(node, NodeState::booting, now, changes, result.note.empty() ? "" : "fallback", result.note);

@@ -25,6 +25,8 @@ CREATE TABLE nodes (
   retry_at INTEGER NOT NULL,
   idle_since INTEGER,
   missing_since INTEGER,
+  kept_until INTEGER NOT NULL,
+  kept_because TEXT NOT NULL,
   note TEXT NOT NULL,
   started_because TEXT NOT NULL,
   ends_because TEXT NOT NULL,
@@ -49,7 +51,8 @@ CREATE TABLE health (
   retry_at INTEGER NOT NULL,
   problem TEXT NOT NULL,
   failed_node TEXT NOT NULL,
-  boot_time INTEGER NOT NULL
+  boot_time INTEGER NOT NULL,
+  demand TEXT NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE jobs (
