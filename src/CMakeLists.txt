@@ -7,7 +7,8 @@ muster_module(providers/aws USES common LIBRARIES pugixml::pugixml EMBED aws.sh)
 muster_module(providers/local USES common
               EMBED bridge.ip port.ip machine.ip passwd group nsswitch.conf openmpi.conf)
 muster_module(schedulers/slurm USES ports os
-              EMBED slurm.conf confined.conf unconfined.conf cloud.conf cgroup.conf
+              EMBED submit.sh wrapper.sh sandbox.sh qsub.sh qstat.sh qdel.sh
+                    slurm.conf confined.conf unconfined.conf cloud.conf cgroup.conf
                     gate.sh suspend.sh task.sh join.sh job_submit.lua jobcomp.lua)
 muster_module(boot USES ports os
               EMBED machine.sh head.sh enrol.sh payload.sh node.sh sshd_config ssh_config
@@ -20,7 +21,7 @@ muster_module(store USES model LIBRARIES SQLiteCpp EMBED schema_1.sql)
 muster_module(control USES jobscript policy ports store LIBRARIES spdlog::spdlog)
 muster_module(api USES control os)
 muster_module(cli USES importer jobscript sim policy ports os LIBRARIES CLI11::CLI11
-              EMBED completion.bash completion.fish completion.zsh selftest.sh)
+              EMBED completion.bash completion.fish completion.zsh selftest.sh look_up.sh)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cpp)

@@ -14,6 +14,7 @@
 #include "providers/local/local_provider.h"
 #include "providers/local/local_sites.h"
 #include "schedulers/slurm/slurm_scheduler.h"
+#include "schedulers/slurm/submit_script.h"
 
 namespace muster {
 namespace {
@@ -35,7 +36,7 @@ os::Path muster_home() {
   const auto scheduler = slurm::make_scheduler(site);
   const auto boot = boot::make_boot(site, *provider);
   control::Cluster cluster{store, *provider, *scheduler, *boot, wall_time, [] { return os::random_hex(12); }};
-  api::serve(cluster, site, boot_id, boot::enrolment_port);
+  api::serve(cluster, site, boot_id, boot::enrolment_port, slurm::submit_script);
 }
 
 int run(const Strings& words) {

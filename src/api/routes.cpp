@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/submission.h"
 #include "api/views.h"
 #include "control/enrolment.h"
 #include "control/explain.h"
@@ -81,20 +82,7 @@ Json list_jobs(const Call& call, const std::string& /*unused*/) {
   return {{"jobs", jobs_view(jobs)}};
 }
 
-Json submit(const Call& call, const std::string& /*unused*/) {
-  const auto& script = call.request.body;
-  if (trim(script).empty()) throw input_error("the script is empty");
-  if (script.find('\0') != std::string::npos) {
-    throw input_error("the script is not text",
-                      "Save it as UTF-8. To run a program, submit a script that calls it.");
-  }
-  return {{"id", call.cluster.scheduler.submit({.script = script,
-                                                .name = text(call, "name"),
-                                                .folder = text(call, "folder"),
-                                                .options = Json::parse(text(call, "options", "[]")),
-                                                .arguments = Json::parse(text(call, "arguments", "[]")),
-                                                .owner = call.caller})}};
-}
+Json submit(const Call& call, const std::string& /*unused*/) { return submit_job(call); }
 
 Json show_job(const Call& call, const std::string& label) {
   auto& store = call.cluster.store;

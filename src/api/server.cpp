@@ -13,7 +13,7 @@
 namespace muster::api {
 
 void serve(control::Cluster& cluster, const Site& site, const std::string& boot_id,
-           std::uint16_t enrolment_port) {
+           std::uint16_t enrolment_port, const SubmitScript& submit_script) {
   // Threads come and go with connections. One arena, trimmed early, gives their memory back.
   ::mallopt(M_ARENA_MAX, 1);
   ::mallopt(M_TRIM_THRESHOLD, 1 << 20);
@@ -23,6 +23,7 @@ void serve(control::Cluster& cluster, const Site& site, const std::string& boot_
   control::recover(cluster, site, boot_id);
   const auto users = os::listen_unix(os::Path(layout::run) / layout::api_socket);
   const auto machines = os::listen_tcp(cluster.provider.head_address(), enrolment_port);
+  const auto qsubs = os::listen_tcp(cluster.provider.head_address(), layout::qsub_port);
   control::Controller controller(cluster);
 
   std::counting_semaphore<> told_to_exit(0);
@@ -36,6 +37,10 @@ void serve(control::Cluster& cluster, const Site& site, const std::string& boot_
   // Only the owner can reach the Unix socket.
   listen(users, answer_user, site.owner);
   listen(machines, answer_machine, "");
+  std::thread([&] {
+    const auto answer = [&](const auto& request) { return answer_qsub(request, cluster, submit_script); };
+    os::http::serve(qsubs, answer, qsub_limits);
+  }).detach();
 
   told_to_exit.acquire();
   spdlog::info("controller shutting down");

@@ -120,6 +120,7 @@ Json jobs_view(const std::vector<Job>& jobs) {
                     {"time_limit_s", job.time_limit},
                     {"folder", job.folder},
                     {"output", or_null(job.output)},
+                    {"errors", or_null(job.errors)},
                     {"restartable", job.restartable},
                     {"restarts", job.restarts}});
   }

@@ -4,6 +4,7 @@ owner=@owner@
 owner_uid=@owner_uid@
 single_account=@single_account@
 published=@published@
+commands=@commands@
 
 fail() {
   echo "$1"
@@ -21,6 +22,9 @@ become() {
   mkdir -p /etc/ssh /run/sshd
   ln -sf "$published/hosts" /etc/
   ln -sf "$published/ssh/ssh_config" /etc/ssh/
+  if [ -w /usr/local/bin ]; then
+    for command in $commands; do ln -sf "$published/bin/$command" /usr/local/bin/; done
+  fi
   if [ "$single_account" = true ]; then
     exec unshare --map-user="$owner_uid" --map-group="$owner_uid" bash "$0"
   fi

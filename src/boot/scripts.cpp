@@ -20,7 +20,8 @@ std::string machine_script(const Site& site) {
   return render_script(embedded::machine_sh, {{"owner", site.owner},
                                               {"owner_uid", std::to_string(owner_uid)},
                                               {"single_account", site.single_account ? "true" : "false"},
-                                              {"published", layout::published}});
+                                              {"commands", fmt::format("{}", fmt::join(layout::commands, " "))},
+ {"published", layout::published}});
 }
 
 constexpr std::size_t log_limit = mebibyte;

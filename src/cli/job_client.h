@@ -3,12 +3,25 @@
 #include <functional>
 
 #include "cli/context.h"
+#include "jobscript/jobscript.h"
 
 /// What `submit`, `run` and `logs` share.
 namespace muster::cli {
 
-/// The request that submits the command line's script, with its options and arguments. Reads and checks them.
-os::http::Request submission(const Context& context);
+/// The command line's script, read and checked.
+struct JobScript {
+  /// What it queues from is looked up in the current folder, or with `in_cluster_home` there.
+  explicit JobScript(const Context& context, jobscript::Choices choices = {}, bool in_cluster_home = false);
+
+  /// Submits it, to run in `folder`, and prints the notes. Returns {"id", "dialect", "notes"}.
+  Json submit(const Context& context, const Site& site, const std::string& folder = {}) const;
+
+  jobscript::Setting setting;
+  Strings options;  ///< for the scheduler
+  std::string text;
+  JobRequest request;
+  Json looked_up = Json::object();
+};
 
 /// Returns `id` if it looks like a job's, and otherwise throws an input Error.
 std::string checked_job_id(const std::string& id);
@@ -17,7 +30,7 @@ std::string checked_job_id(const std::string& id);
 Json look_up_job(const Context& context, const Site& site, const std::string& id, bool wait);
 
 struct Following {
-  int output = 1;  ///< where the job's output goes
+  int output = 1;  ///< where the job's output goes; its errors, if they are apart, go to standard error
   std::function<std::uintmax_t(const std::string&)> skip = [](const auto&) {
     return 0;
   };  ///< bytes of the file

@@ -19,8 +19,8 @@ std::string note_on(const Json& job) {
 }  // namespace
 
 int submit(Context& context) {
-  const auto request = submission(context);
-  const auto result = context.call(context.running_site(), request);
+  const JobScript script(context, {}, true);
+  const auto result = script.submit(context, context.running_site());
   context.report(result, [&] { fmt::print("{}\n", result.value("id", "")); });
   return 0;
 }

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/job_client.h"
@@ -28,6 +29,19 @@ int node_log(const Context& context, const std::string& name) {
   return 0;
 }
 
+constexpr int no_file = 3;
+
+/// With --json the text is returned, and otherwise it goes to `descriptor`.
+os::Result read_job_file(const Context& context, const Site& site, const std::string& path, int descriptor) {
+  auto command = context.ssh(site).command(
+      fmt::format("test -e {0} || exit {1}; exec cat -- {0}", shell_quote(path), no_file));
+  if (context.arguments.has("json")) return os::run(command, {}, 1h);
+  const auto nothing = os::open("/dev/null", 0);
+  command.in = nothing.get();
+  command.out = descriptor;
+  return {os::Process::start(command).wait(), {}, {}};
+}
+
 int job_output(const Context& context, const std::string& id) {
   const auto site = context.running_site();
   const auto state = look_up_job(context, site, id, false);
@@ -42,26 +56,24 @@ int job_output(const Context& context, const std::string& id) {
     follow_job(context, site, id, {});
     return 0;
   }
-  const std::string path = job.at("output");
-  constexpr int no_file = 3;
-  auto command = context.ssh(site).command(
-      fmt::format("test -e {0} || exit {1}; exec cat -- {0}", shell_quote(path), no_file));
-  os::Result read;
-  if (context.arguments.has("json")) {
-    read = os::run(command, {}, 1h);
-  } else {
-    const auto nothing = os::open("/dev/null", 0);
-    command.in = nothing.get();
-    read.status = os::Process::start(command).wait();
-  }
   const bool yet_to_start = job.at("state") == "waiting" || job.at("state") == "starting";
-  if (read.status != 0 && !(read.status == no_file && yet_to_start)) {
-    throw Error(fmt::format("the output of job {} cannot be read from {}", id, printable(path)),
+  const auto read = [&](const Json& path, int descriptor) -> std::optional<std::string> {
+    if (path.is_null()) return "";
+    auto result = read_job_file(context, site, path, descriptor);
+    if (result.status == 0) return std::move(result.out);
+    if (result.status == no_file && yet_to_start) return std::nullopt;
+    throw Error(fmt::format("the output of job {} cannot be read from {}", id, printable(path.get<std::string>())),
                 fmt::format("See `muster why {}`.", id));
-  }
-  context.report({{"id", id}, {"path", path}, {"output", read.out}}, [&] {
-    if (read.status != 0)
-      fmt::print(stderr, "Job {0} has not started. `muster logs -f {0}` waits for it.\n", id);
+  };
+  const auto output = read(job.at("output"), STDOUT_FILENO);
+  const auto errors = read(job.at("errors"), STDERR_FILENO);
+  context.report({{"id", id},
+                  {"path", job.at("output")},
+                  {"output", output.value_or("")},
+                  {"errors_path", job.at("errors")},
+                  {"errors", errors.value_or("")}},
+                 [&] {
+    if (!output) fmt::print(stderr, "Job {0} has not started. `muster logs -f {0}` waits for it.\n", id);
   });
   return 0;
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "cli/cluster_source.h"
@@ -12,6 +13,29 @@
 
 namespace muster::cli {
 namespace {
+
+/// What `attach` needs to pick up a `run`.
+struct Run {
+  WorkFolder folder;
+  Strings replaced;  ///< output files that start empty
+  Strings notes;
+};
+MUSTER_DEFINE_JSON(Run, folder, replaced, notes)
+
+/// Removes the copies of output files that the job will replace, so that no old output is shown as new.
+Strings remove_replaced(const os::Ssh& ssh, const WorkFolder& folder, const JobRequest& request) {
+  Strings names;
+  for (const auto* stream : {&request.invocations[0].output, &request.invocations[0].errors}) {
+    const auto path = os::Path(stream->path).lexically_normal();
+    std::error_code absent;
+    if (!stream->replaces || stream->path.find('\0') != std::string::npos || path.is_absolute() ||
+        !std::filesystem::is_regular_file(path, absent) || *path.begin() == "..")
+      continue;
+    names.push_back(path);
+    os::output_of(ssh.command("rm -f -- " + shell_quote(folder.remote + "/" + names.back())));
+  }
+  return names;
+}
 
 Site cluster_for_run(const Context& context) {
   const auto wish = wanted_spec(context);
@@ -62,7 +86,12 @@ void describe(const WorkFolder::Results& results, const WorkFolder& folder) {
   }
 }
 
-int see_through(const Context& context, const Site& site, const std::string& id, const WorkFolder& folder) {
+int see_through(const Context& context, const Site& site, const std::string& id, const Run& run) {
+  const auto& folder = run.folder;
+  const auto already_there = [&](const std::string& path) {
+    const auto is_it = [&](const auto& name) { return path.ends_with(folder.remote + "/" + name); };
+    return std::ranges::any_of(run.replaced, is_it) ? 0 : folder.size_sent(path);
+  };
   bool cancelled = false;
   const auto cancel_if_interrupted = [&] {
     if (!interrupted() || std::exchange(cancelled, true)) return;
@@ -71,7 +100,7 @@ int see_through(const Context& context, const Site& site, const std::string& id,
   };
   const auto state = follow_job(context, site, id,
                                 {.output = context.arguments.has("json") ? STDERR_FILENO : STDOUT_FILENO,
-                                 .skip = [&](const auto& path) { return folder.size_sent(path); },
+                                 .skip = already_there,
                                  .each_look = cancel_if_interrupted});
   Progress progress;
   progress.show("Bringing back the results");
@@ -91,6 +120,9 @@ int see_through(const Context& context, const Site& site, const std::string& id,
                listed(others), id);
   }
   const auto& job = state.at("jobs").at(0);
+  if (const auto& output = job.at("output"); !output.is_null() && output != "/dev/null" && output.get<std::string>().find(folder.remote) == std::string::npos) {
+    fmt::print(stderr, "The output of job {} stays on the cluster, in {}.\n", job.value("id", ""), printable(output.get<std::string>()));
+  }
   const int status = exit_status_of(job);
   if (status != 0) {
     const auto answer = context.call(site, {.method = "GET", .path = "/api/v1/why/" + id});
@@ -104,7 +136,8 @@ int see_through(const Context& context, const Site& site, const std::string& id,
                   {"files", results.brought},
                   {"not_brought", results.kept},
                   {"moved_aside", results.displaced},
-                  {"folder", folder.remote}},
+                  {"folder", folder.remote},
+ {"notes", run.notes}},
                  [] {});
   return status;
 }
@@ -112,7 +145,7 @@ int see_through(const Context& context, const Site& site, const std::string& id,
 }  // namespace
 
 int run(Context& context) {
-  auto request = submission(context);
+  const JobScript script(context);
   const auto folder = WorkFolder::of_current_folder();
   const auto site = cluster_for_run(context);
 
@@ -122,34 +155,36 @@ int run(Context& context) {
   progress.clear();
   for (const auto& warning : warnings) fmt::print(stderr, "Warning: {}\n", warning);
 
-  request.query["folder"] = folder.remote;
+  Run run{folder, remove_replaced(context.ssh(site), folder, script.request), {}};
   catch_one_interrupt();
   std::string id;
   try {
-    id = context.call(site, request).at("id");
+    const auto result = script.submit(context, site, folder.remote);
+    id = result.at("id");
+    run.notes = result.at("notes");
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::input) folder.clean_up(context.ssh(site));
     throw;
   }
   std::filesystem::create_directories(runs_of(context, site));
-  os::replace_file(runs_of(context, site) / id, dump(folder), 0600, os::Sync::to_disk);
+  os::replace_file(runs_of(context, site) / id, dump(run), 0600, os::Sync::to_disk);
   fmt::print(stderr,
              "Job {0} is queued. If this command is cut off, the job goes on, and `muster attach {0}` picks "
              "it up.\n",
              id);
-  return see_through(context, site, id, folder);
+  return see_through(context, site, id, run);
 }
 
 int attach(Context& context) {
   const auto site = context.running_site();
-  std::map<std::int64_t, WorkFolder> runs;
+  std::map<std::int64_t, Run> runs;
   Strings ids;
   std::error_code none;
   for (const auto& entry : std::filesystem::directory_iterator(runs_of(context, site), none)) {
     if (const auto id = parse_integer(entry.path().filename().string()))
       runs[*id] = Json::parse(os::read_file(entry));
   }
-  for (const auto& [id, folder] : runs) ids.push_back(std::to_string(id));
+  for (const auto& [id, run] : runs) ids.push_back(std::to_string(id));
   if (runs.empty())
     throw not_found("every `muster run` from this machine has brought back its results",
                     "`muster logs -f JOB` follows any job.");
@@ -158,7 +193,7 @@ int attach(Context& context) {
   if (found == runs.end())
     throw not_found(fmt::format("no `muster run` of job {} is left to pick up", in_quotes(id)),
                     suggest(id, ids));
-  fmt::print(stderr, "Picking up job {}, whose results go to {}.\n", id, printable(found->second.local));
+  fmt::print(stderr, "Picking up job {}, whose results go to {}.\n", id, printable(found->second.folder.local));
   catch_one_interrupt();
   return see_through(context, site, id, found->second);
 }

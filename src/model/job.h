@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/job_request.h"
 
 namespace muster {
 
@@ -52,6 +53,7 @@ struct JobReport {
   std::string memory{};  ///< its limit, as the scheduler prints it
   std::string folder{};  ///< where it runs
   std::string output{};  ///< the file that its output goes to
+  std::string errors{};  ///< the file that its errors go to, if that is another
   std::string origin{};  ///< for an interactive job, the node whose shell it hangs on
   bool restartable = false;
   int restarts = 0;
@@ -75,12 +77,13 @@ struct Job : JobReport {
 inline constexpr int restart_limit = 3;
 
 struct Submission {
-  std::string script{};
-  std::string name{};    ///< used unless the script names the job
+  std::string script{};  ///< with plain line ends
+  JobRequest request{};  ///< what was read from it
   std::string folder{};  ///< where it runs, relative to the owner's home
   Strings options{};     ///< for the scheduler's submit command
-  Strings arguments{};   ///< for the script
+  Strings arguments{};   ///< for a script in the scheduler's own dialect
   std::string owner{};
+  bool waits = false;  ///< the submit command lasts until the job ends, and has its status
 };
 
 inline constexpr std::size_t script_limit = 4U << 20;

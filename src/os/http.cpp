@@ -21,8 +21,6 @@ namespace {
 namespace beast = boost::beast;
 using beast::http::string_body;
 
-constexpr std::ptrdiff_t connection_limit = 1024;
-
 constexpr std::array statuses{std::pair{Error::Kind::input, 400}, std::pair{Error::Kind::not_found, 404},
                               std::pair{Error::Kind::unavailable, 503}, std::pair{Error::Kind::failed, 500}};
 
@@ -78,11 +76,11 @@ beast::error_code receive(Stream& stream, Parser& parser, std::uint64_t limit) {
   return error;
 }
 
-Request read_request(Stream& stream) {
+Request read_request(Stream& stream, std::size_t limit) {
   beast::http::request_parser<string_body> parser;
-  if (const auto error = receive(stream, parser, request_limit)) {
+  if (const auto error = receive(stream, parser, limit)) {
     throw input_error("cannot read the request: " + error.message(),
-                      fmt::format("A request is HTTP/1.1, of at most {}.", format_bytes(request_limit)));
+                      fmt::format("A request is HTTP/1.1, of at most {}.", format_bytes(static_cast<Bytes>(limit))));
   }
   auto message = parser.release();
   const auto url = boost::urls::parse_origin_form(message.target());
@@ -97,9 +95,9 @@ Response refusal(const Error& error) {
           dump({{"error", error.what()}, {"remedy", error.remedy()}})};
 }
 
-Response respond(Stream& stream, int socket, const Handler& handler) {
+Response respond(Stream& stream, int socket, const Handler& handler, const Limits& limits) {
   try {
-    auto request = read_request(stream);
+    auto request = read_request(stream, limits.request);
     request.peer = peer_address(socket);
     return handler(request);
   } catch (const Error& error) {
@@ -113,9 +111,9 @@ Response respond(Stream& stream, int socket, const Handler& handler) {
 
 }  // namespace
 
-void answer(int socket, const Handler& handler) {
+void answer(int socket, const Handler& handler, const Limits& limits) {
   Stream stream(socket, 30s);
-  auto response = respond(stream, socket, handler);
+  auto response = respond(stream, socket, handler, limits);
   beast::http::response<string_body> message(static_cast<beast::http::status>(response.status), 11,
                                              std::move(response.body));
   message.set(beast::http::field::content_type, response.type);
@@ -125,14 +123,14 @@ void answer(int socket, const Handler& handler) {
   beast::http::write(stream, message, client_left);
 }
 
-void serve(const Fd& listener, const Handler& handler) {
-  std::counting_semaphore<connection_limit> room(connection_limit);
+void serve(const Fd& listener, const Handler& handler, const Limits& limits) {
+  std::counting_semaphore<> room(limits.connections);
   for (;;) {
     room.acquire();
     try {
       Fd socket(check(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept a connection"));
       std::thread([&, socket = std::move(socket)] {
-        answer(socket.get(), handler);
+        answer(socket.get(), handler, limits);
         room.release();
       }).detach();
     } catch (const std::exception&) {

@@ -29,11 +29,16 @@ struct Response {
 /// What a handler throws is answered as {"error", "remedy"}, with a status that follows its kind.
 using Handler = std::function<Response(const Request&)>;
 
+struct Limits {
+  std::ptrdiff_t connections = 1024;
+  std::size_t request = request_limit;
+};
+
 /// Answers the request on one connection. Never throws.
-void answer(int socket, const Handler& handler);
+void answer(int socket, const Handler& handler, const Limits& limits = {});
 
 /// Answers each connection on a thread of its own, a bounded number at once.
-[[noreturn]] void serve(const Fd& listener, const Handler& handler);
+[[noreturn]] void serve(const Fd& listener, const Handler& handler, const Limits& limits = {});
 
 /// The JSON of a successful answer. Throws the server's own Error, or `unavailable` if no answer came.
 Json call(const Fd& socket, const Request& request, Duration patience = 90s);

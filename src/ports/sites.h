@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -81,6 +82,10 @@ inline constexpr const char* program = "/run/muster-program";
 inline constexpr const char* console = "/run/console";
 /// Written by the head, and read-only on every other machine.
 inline constexpr const char* published = "/etc/muster";
+/// In the published folder's bin/, and linked to from every machine's /usr/local/bin.
+inline constexpr std::array commands{"qsub", "qstat", "qdel"};
+/// On the head: where qsub has scripts read. Below 1024, so that no user can answer in the controller's place.
+inline constexpr std::uint16_t qsub_port = 468;
 
 }  // namespace layout
 

@@ -68,6 +68,7 @@ CREATE TABLE jobs (
   time_limit INTEGER,
   memory TEXT NOT NULL,
   folder TEXT NOT NULL,
+  errors TEXT NOT NULL,
   output TEXT NOT NULL,
   origin TEXT NOT NULL,
   restartable INTEGER NOT NULL,

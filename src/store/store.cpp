@@ -52,6 +52,7 @@ constexpr auto job_columns = [](auto& job, auto visit) {
   visit("memory", job.memory);
   visit("folder", job.folder);
   visit("output", job.output);
+  visit("errors", job.errors);
   visit("origin", job.origin);
   visit("restartable", job.restartable);
   visit("restarts", job.restarts);

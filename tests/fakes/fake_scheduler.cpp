@@ -92,7 +92,7 @@ std::string FakeScheduler::submit(const Submission& submission) {
   Task task{.report = {.key = key,
                        .label = key,
                        .batch = key,
-                       .name = submission.name,
+                       .name = submission.request.name,
                        .owner = submission.owner,
                        .submitted = world_.now,
                        .output = "out",

@@ -55,6 +55,17 @@ void make_dev(const os::Path& dev) {
   fs::create_symlink("fd/2", dev / "stderr");
 }
 
+/// Machines cannot write to /usr, so the links that they would make there are made for them.
+void link_commands(const os::Path& root) {
+  if (!fs::is_directory("/usr/local/bin")) return;
+  const auto links = root / ".host/commands";
+  fs::create_directories(links);
+  for (const char* name : layout::commands)
+    fs::create_symlink(os::Path(layout::published) / "bin" / name, links / name);
+  merge(links, "/usr/local/bin", root / ".host/bin");
+  bind(root / ".host/bin", root / "usr/local/bin", Access::read);
+}
+
 }  // namespace
 
 void enter_image(const ImageSources& sources) {
@@ -71,6 +82,7 @@ void enter_image(const ImageSources& sources) {
       bind(folder, inside(folder), Access::read);
     }
   }
+  link_commands(root);
   bind("/etc", root / ".host/etc", Access::read);
   fs::create_symlink("/usr", root / ".host/usr");  // for links in /etc that climb out of it
   for (const auto& path : sources.hidden) {

@@ -11,6 +11,7 @@
 #include "os/socket.h"
 #include "schedulers/slurm/nodes.h"
 #include "schedulers/slurm/paths.h"
+#include "schedulers/slurm/submit_script.h"
 
 namespace muster::slurm {
 namespace {
@@ -75,6 +76,7 @@ void write_configuration(const Site& site, std::int64_t last_job) {
 std::size_t node_room() { return parse_integer(os::read_tail(room_file(), 20)).value_or(1024); }
 
 void prepare_head() {
+  publish_commands();
   for (const auto& folder : {paths::state(), paths::config(), paths::gate()}) fs::create_directories(folder);
   for (const auto& file : {paths::log(), paths::endings(), paths::gate() / "bell"}) os::open(file, O_CREAT);
   if (!fs::exists(paths::munge_key()))

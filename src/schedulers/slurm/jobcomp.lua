@@ -4,7 +4,7 @@ local fields = {
   { "J", "job_id" }, { "A", "array_job_id" }, { "a", "array_task_id" }, { "n", "name" }, { "u", "user_id" },
   { "s", "job_state" }, { "x", "exit_code" }, { "N", "nodes" }, { "S", "submit_time" }, { "B", "start_time" },
   { "E", "end_time" }, { "l", "time_limit" }, { "t", "tres_fmt_alloc_str" }, { "o", "std_out" },
-  { "w", "work_dir" }, { "r", "restart_cnt" },
+  { "w", "work_dir" }, { "r", "restart_cnt" }, { "e", "std_err" },
 }
 
 function slurm_jobcomp_log_record(job)

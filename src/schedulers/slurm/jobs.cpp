@@ -4,25 +4,15 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <memory>
-
 #include "base/error.h"
 #include "os/process.h"
 #include "schedulers/slurm/hostlist.h"
 #include "schedulers/slurm/paths.h"
 #include "schedulers/slurm/reports.h"
+#include "schedulers/slurm/submit_script.h"
 
 namespace muster::slurm {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// sbatch refuses a script as Windows saves it, and one without an interpreter line.
-std::string runnable(std::string_view script) {
-  if (script.starts_with("\xEF\xBB\xBF")) script.remove_prefix(3);
-  return fmt::format("{}{}", script.starts_with("#!") ? "" : "#!/bin/bash\n",
-                     fmt::join(split(script, "\r\n"), "\n"));
-}
 
 /// sbatch's complaint, without the lines that only repeat it.
 std::string refusal(std::string_view complaint) {
@@ -31,7 +21,7 @@ std::string refusal(std::string_view complaint) {
     for (const std::string_view prefix : {"sbatch: ", "error: ", "Batch job submission failed: "}) {
       if (line.starts_with(prefix)) line.remove_prefix(prefix.size());
     }
-    if (line.starts_with("no group can")) return printable(line);
+    if (line.starts_with("no group can") || line.starts_with("the job's ")) return printable(line);
     if (!line.starts_with("Try ")) said.push_back(printable(line));
   }
   return fmt::format("Slurm refused the job: {}", fmt::join(said, "; "));
@@ -40,30 +30,17 @@ std::string refusal(std::string_view complaint) {
 }  // namespace
 
 std::string submit_job(const Submission& submission) {
-  // From a file, since sbatch names the job after it unless the script says otherwise.
-  const os::Path scratch = "/tmp/submit-" + os::random_hex(16);
-  fs::create_directory(scratch);
-  const std::shared_ptr<void> clean_up(nullptr, [&](void*) {
-    std::error_code ignored;
-    fs::remove_all(scratch, ignored);
-  });
-  const auto name = os::Path(submission.name).filename();
-  const auto script = scratch / (name.empty() || name == "." || name == ".." ? "job" : name);
-  os::write_file(script, runnable(submission.script));
-
   const auto home = os::Path("/home") / submission.owner;
   Strings argv;
   if (::geteuid() == 0)
     argv = {"setpriv", "--reuid", submission.owner, "--regid", submission.owner, "--init-groups"};
-  argv.insert(argv.end(), {"env", "--chdir", home / submission.folder, "sbatch", "--parsable"});
-  argv.insert(argv.end(), submission.options.begin(), submission.options.end());
-  argv.push_back(script);
-  argv.insert(argv.end(), submission.arguments.begin(), submission.arguments.end());
+  argv.insert(argv.end(), {"env", "--chdir", home / submission.folder, "bash", "-c", "eval \"$(cat)\""});
   const auto result =
       os::run({.argv = argv,
                .env = {"HOME=" + home.string(), "USER=" + submission.owner, "LOGNAME=" + submission.owner,
                        "SHELL=/bin/bash", "LANG=C.UTF-8", "PATH=/usr/local/bin:/usr/bin:/bin"},
-               .clear_env = true});
+               .clear_env = true},
+ submit_script(submission));
   if (result.status != 0 || !parse_integer(trim(result.out))) throw input_error(refusal(result.err));
   return std::string(trim(result.out));
 }

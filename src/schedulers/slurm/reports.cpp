@@ -17,7 +17,7 @@ using namespace std::string_view_literals;
 constexpr std::array queue_fields{"JobID",     "ArrayJobID", "ArrayTaskID", "Name",       "UserName",
                                   "State",     "Reason",     "NodeList",    "SubmitTime", "StartTime",
                                   "TimeLimit", "tres-alloc", "StdOut",      "WorkDir",    "RestartCnt",
-                                  "Requeue",   "BatchFlag",  "AllocNodes",  "Dependency"};
+                                  "Requeue",   "BatchFlag",  "AllocNodes",  "Dependency", "StdErr"};
 
 /// Slurm's NO_VAL and INFINITE.
 constexpr std::int64_t no_value = 0xfffffffe;
@@ -109,6 +109,12 @@ std::string output_path(const JobReport& job, std::string_view pattern, std::str
   return std::filesystem::path(folder) / (path += pattern);
 }
 
+void name_files(JobReport& job, std::string_view output, std::string_view errors, std::string_view folder,
+                std::string_view task) {
+  job.output = output_path(job, output, folder, task);
+  if (!errors.empty() && errors != output) job.errors = output_path(job, errors, folder, task);
+}
+
 JobState queue_state(std::string_view state) {
   if (state == "CONFIGURING") return JobState::starting;
   if (state == "COMPLETING" || state == "STAGE_OUT") return JobState::finishing;
@@ -159,7 +165,7 @@ std::optional<JobReport> ending(std::map<char, std::string_view>& field) {
                 .restarts = static_cast<int>(number(field['r']).value_or(0))};
   const auto task = number(field['a']) ? field['a'] : "";
   set_label(job, field['A'], task);
-  job.output = output_path(job, field['o'], field['w'], task);
+  name_files(job, field['o'], field['e'], field['w'], task);
   if (const auto minutes = number(field['l'])) job.time_limit = std::chrono::minutes(*minutes);
   job.folder = field['w'];
   if (job.nodes.empty()) {
@@ -210,7 +216,7 @@ std::vector<JobReport> parse_queue(std::string_view text, std::string_view separ
       job.origin = field("AllocNodes");
     } else {
       job.restartable = field("Requeue") == "1";
-      job.output = output_path(job, field("StdOut"), field("WorkDir"), task);
+      name_files(job, field("StdOut"), field("StdErr"), field("WorkDir"), task);
     }
     if (job.state == JobState::waiting) {
       job.wait = wait_for(field("Reason"));

@@ -1,0 +1,78 @@
+# shellcheck shell=bash disable=SC2317 # which functions are called depends on the job
+# Gives one job to sbatch, as whoever runs this, and prints its label.
+script=@script@
+options=(@options@)
+either=@either@
+overrides=(@overrides@)
+arguments=(@arguments@)
+conditions=()
+launcher=()
+
+refuse() {
+  echo "$1" >&2
+  exit 1
+}
+
+# stream OPTION PATH NAME_INSIDE SUFFIX, each of the last three a pattern of sbatch's.
+stream() {
+  local path=$2$4 folder
+  if [[ -n $3 && ($2 == */ || -d ${2//%%/%}) ]]; then path=${2%/}/$3; fi
+  folder=${path%/*}
+  if [[ $path == ?*/* && ${folder//%%/} != *%* ]]; then
+    mkdir -p -- "${folder//%%/%}" 2>/dev/null ||
+      refuse "the job's $1 is to go to $folder, which cannot be made here. Name a folder in /home or /shared."
+  fi
+  options+=("--$1=$path")
+}
+
+# begin_at YEAR MONTH DAY TIME, with 0 for what was left out.
+begin_at() {
+  local year=$1 month=$2 day=$3 when=$4
+  if ((day > 0)); then
+    ((year > 0)) || year=$(date +%Y)
+    ((month > 0)) || month=$(date +%-m)
+    if (($2 == 0 && day < $(date +%-d))); then
+      year=$((year + month / 12)) month=$((month % 12 + 1))
+    fi
+    when=$(date -d "$year-$month-$day $4" +%FT%T 2>/dev/null) || refuse "the job's start is on a day that does not exist"
+  fi
+  options+=("--begin=$when")
+}
+
+await() { conditions+=("$1:$2"); }
+
+# await_named CONDITION WILDCARD. Slurm lists a job until five minutes after its end.
+await_named() {
+  local listing id name before=${#conditions[@]}
+  listing=$(squeue --noheader --me --states=all --format='%F %j') || exit 1
+  while read -r id name; do
+    # shellcheck disable=SC2053 # it is a wildcard
+    [[ -z $id || $name != $2 ]] || await "$1" "$id"
+  done < <(sort -u <<<"$listing")
+  ((${#conditions[@]} == before)) || return 0
+  [[ $1 == afterany || $1 == aftercorr ]] || refuse "the job's dependency names $2, and no job of yours in the queue is called that"
+  echo "No job called $2 is in the queue, so this one does not wait for it." >&2
+}
+
+# inherit_only NAME...: beyond what any login has.
+inherit_only() {
+  local name
+  launcher=(env -i PATH=/usr/local/bin:/usr/bin:/bin)
+  for name in HOME USER LOGNAME SHELL LANG TZ MUSTER_SUBMIT_PATH "$@"; do
+    [ -z "${!name+set}" ] || launcher+=("$name=${!name}")
+  done
+}
+
+# Inside a job, these describe that job, and would pass for the new one's.
+unset "${!SLURM_@}" "${!SBATCH_@}"
+export MUSTER_SUBMIT_PATH=$PATH
+
+@steps@
+if ((${#conditions[@]} > 0)); then
+  options+=("--dependency=$(if $either; then IFS='?'; else IFS=,; fi && echo "${conditions[*]}")")
+fi
+
+file=$(mktemp /tmp/submit-XXXXXXXX) || exit 1
+trap 'rm -f "$file"' EXIT
+printf %s "$script" >"$file" || exit 1
+"${launcher[@]}" sbatch --parsable --ignore-pbs "${options[@]}" "${overrides[@]}" "$file" "${arguments[@]}"
