@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace muster::jobscript {
 namespace {
 
 constexpr std::size_t directive_bytes_limit = 1U << 20;
+/// More than a message quotes, and few enough to copy for each item of a list.
+constexpr std::size_t shown_bytes = 100;
 
 class OptionReader {
  public:
@@ -21,7 +24,7 @@ class OptionReader {
   void read(const Strings& words) {
     for (std::size_t next = 0; next < words.size();) {
       std::string_view word = words[next++];
-      draft_.source.words = word;
+      draft_.source.words = word.substr(0, shown_bytes);
       if (word.starts_with("--") || rules_.contains(word) || draft_.request.dialect == Dialect::gridengine) {
         const auto equals = word.starts_with("--") ? word.find('=') : std::string_view::npos;
         take(full_name(word.substr(0, equals)),
@@ -77,7 +80,8 @@ class OptionReader {
       if (next == words.size() || rules_.contains(words[next]))
         throw input_error("its value is missing", "Give it one, or remove it.");
       value += (value.empty() || wanted <= 0 ? "" : " ") + words[next];
-      draft_.source.words += " " + words[next++];
+      if (draft_.source.words.size() < shown_bytes) draft_.source.words += " " + words[next].substr(0, shown_bytes);
+      next += 1;
     }
     if (before_) before_(name);
     rule.apply(value);

@@ -244,8 +244,8 @@ void PbsResources::read_others() {
     with(name, [&](const auto& /*value*/) {
       if (among(name, "prologue epilogue depend"))
         Draft::cannot_honour("nothing runs around a job, and -W is what says what it waits for");
-      if (const auto hint = suggest(name, {"walltime", "select", "nodes"}); name.size() > 3 && hint.starts_with("Did") &&
-                                                                           !among(name, "nodeset nodesetisoptional"))
+      const auto hint = suggest(name, name == "node" ? Strings{"nodes"} : Strings{"walltime", "select"});
+      if (hint.starts_with("Did"))
         throw input_error("there is no such resource", hint);
       draft_.set_aside(among(name, "cput pcput file") ? not_enforced : "it is another site's resource");
     });

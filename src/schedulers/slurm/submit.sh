@@ -6,7 +6,7 @@ either=@either@
 overrides=(@overrides@)
 arguments=(@arguments@)
 conditions=()
-launcher=()
+inherited=''
 
 refuse() {
   echo "$1" >&2
@@ -55,17 +55,7 @@ await_named() {
 }
 
 # inherit_only NAME...: beyond what any login has.
-inherit_only() {
-  local name
-  launcher=(env -i PATH=/usr/local/bin:/usr/bin:/bin)
-  for name in HOME USER LOGNAME SHELL LANG TZ MUSTER_SUBMIT_PATH "$@"; do
-    [ -z "${!name+set}" ] || launcher+=("$name=${!name}")
-  done
-}
-
-# Inside a job, these describe that job, and would pass for the new one's.
-unset "${!SLURM_@}" "${!SBATCH_@}"
-export MUSTER_SUBMIT_PATH=$PATH
+inherit_only() { inherited=" HOME USER LOGNAME SHELL LANG TZ $* "; }
 
 @steps@
 if ((${#conditions[@]} > 0)); then
@@ -75,4 +65,21 @@ fi
 file=$(mktemp /tmp/submit-XXXXXXXX) || exit 1
 trap 'rm -f "$file"' EXIT
 printf %s "$script" >"$file" || exit 1
-"${launcher[@]}" sbatch --parsable --ignore-pbs "${options[@]}" "${overrides[@]}" "$file" "${arguments[@]}"
+
+# The caller's variables as they were before any of this script's hid them. Inside a job, Slurm's describe that
+# job, and would pass for the new one's.
+variables=(PATH=/usr/local/bin:/usr/bin:/bin "MUSTER_SUBMIT_PATH=$PATH")
+while IFS= read -r -d '' variable; do
+  [[ $variable =~ ^([a-zA-Z_][a-zA-Z_0-9]*)= && $variable != SLURM_* && $variable != SBATCH_* && $variable != MUSTER_SUBMIT_PATH=* ]] || continue
+  [[ -n $inherited && $inherited != *" ${BASH_REMATCH[1]} "* ]] || variables+=("$variable")
+done </proc/$$/environ
+
+# Not through env, whose arguments every user can read.
+(
+  set -- ${#variables[@]} "${variables[@]}" sbatch --parsable --ignore-pbs "${options[@]}" "${overrides[@]}" "$file" "${arguments[@]}"
+  # shellcheck disable=SC2046 # names have no spaces
+  unset -v $(compgen -e) 2>/dev/null
+  export "${@:2:$1}" 2>/dev/null
+  shift $(($1 + 1))
+  exec "$@"
+)
