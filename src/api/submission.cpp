@@ -10,7 +10,9 @@ namespace {
 constexpr std::string_view nul{"\0", 1};
 constexpr std::int64_t qsub_word_limit = 10'000;
 
-jobscript::Choices choices_in(control::Cluster& cluster) { return jobscript::choices_in(cluster.store.spec().groups); }
+jobscript::Choices choices_in(control::Cluster& cluster) {
+  return jobscript::choices_in(cluster.store.spec().groups);
+}
 
 Strings words_of(const std::string& json) {
   Strings words = Json::parse(json);
@@ -31,7 +33,8 @@ Strings qsub_answer(std::string_view body, control::Cluster& cluster, const Subm
   const bool has_script = take() == "script";
   Strings words;
   const auto count = parse_integer(take()).value_or(0);
-  if (count > qsub_word_limit) throw input_error(fmt::format("there are more than {} words", qsub_word_limit));
+  if (count > qsub_word_limit)
+    throw input_error(fmt::format("there are more than {} words", qsub_word_limit));
   while (std::ssize(words) < count) words.push_back(take());
 
   const jobscript::Qsub qsub(words);
@@ -59,15 +62,17 @@ Json submit_job(const Call& call) {
   };
   const std::string_view body = call.request.body;
   const auto script = body.substr(0, parse_integer(parameter("script_bytes", "")).value_or(INT64_MAX));
-  const auto looked_up = script.size() < body.size() ? Json::parse(body.substr(script.size())) : Json::object();
-  const jobscript::Setting setting{
-      .file = parameter("name", "job"),
-      .arguments = words_of(parameter("arguments", "[]")),
-      .choices = choices_in(call.cluster),
-      .lsf_unit = parameter("lsf_unit", ""),
-      .look_up = [&](jobscript::Lookup what, const std::string& name) {
-        return looked_up.value(name_of(what), Json::object()).value(name, Json()).get<std::optional<std::string>>();
-      }};
+  const auto looked_up =
+      script.size() < body.size() ? Json::parse(body.substr(script.size())) : Json::object();
+  const jobscript::Setting setting{.file = parameter("name", "job"),
+                                   .arguments = words_of(parameter("arguments", "[]")),
+                                   .choices = choices_in(call.cluster),
+                                   .lsf_unit = parameter("lsf_unit", ""),
+                                   .look_up = [&](jobscript::Lookup what, const std::string& name) {
+                                     return looked_up.value(name_of(what), Json::object())
+                                         .value(name, Json())
+                                         .get<std::optional<std::string>>();
+                                   }};
   Submission submission{.script = jobscript::plain_text(script, setting.file),
                         .folder = parameter("folder", ""),
                         .options = words_of(parameter("options", "[]")),

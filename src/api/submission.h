@@ -11,8 +11,8 @@ Json submit_job(const Call& call);
 /// Bash that submits a job as whoever runs it, and prints its label.
 using SubmitScript = std::function<std::string(const Submission&)>;
 
-/// Reads a call of qsub, and answers with a script for the caller to run. It changes nothing and tells only the
-/// groups' names, so anyone on the cluster may ask. qsub.sh describes the two bodies.
+/// Reads a call of qsub, and answers with a script for the caller to run. It changes nothing and tells only
+/// the groups' names, so anyone on the cluster may ask. qsub.sh describes the two bodies.
 os::http::Response answer_qsub(const os::http::Request& request, control::Cluster& cluster,
                                const SubmitScript& submit_script);
 

@@ -17,11 +17,12 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string machine_script(const Site& site) {
-  return render_script(embedded::machine_sh, {{"owner", site.owner},
-                                              {"owner_uid", std::to_string(owner_uid)},
-                                              {"single_account", site.single_account ? "true" : "false"},
-                                              {"commands", fmt::format("{}", fmt::join(layout::commands, " "))},
- {"published", layout::published}});
+  return render_script(embedded::machine_sh,
+                       {{"owner", site.owner},
+                        {"owner_uid", std::to_string(owner_uid)},
+                        {"single_account", site.single_account ? "true" : "false"},
+                        {"commands", fmt::format("{}", fmt::join(layout::commands, " "))},
+                        {"published", layout::published}});
 }
 
 constexpr std::size_t log_limit = mebibyte;

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <array>
+
 #include "cli/cluster_source.h"
 #include "cli/commands.h"
 #include "cli/job_client.h"
@@ -31,31 +33,37 @@ Json request_view(const JobRequest& request, const std::string& file) {
           {"waits_for", awaited},
           {"folder", shown(invocation.folder)},
           {"output", or_nothing(invocation.output.path + invocation.output.suffix)},
-          {"errors", or_nothing(invocation.joined ? invocation.output.path + invocation.output.suffix : invocation.errors.path + invocation.errors.suffix)},
+          {"errors", or_nothing(invocation.joined ? invocation.output.path + invocation.output.suffix
+                                                  : invocation.errors.path + invocation.errors.suffix)},
           {"notes", jobscript::notes_in_words(request, file)}};
 }
 
 void print_request(const JobRequest& request, const Json& view) {
   constexpr std::array dialects{"Slurm", "PBS", "Grid Engine", "LSF", "HTCondor"};
-  const auto said = [](const auto& value, const auto& in_words) { return value ? in_words(*value) : "not said"; };
+  const auto said = [](const auto& value, const auto& in_words) {
+    return value ? in_words(*value) : "not said";
+  };
   const auto number = [](std::int64_t value) { return std::to_string(value); };
   const auto file = [&](const char* key) { return view.at(key).is_null() ? "no file" : view.value(key, ""); };
   const auto& totals = request.totals;
   const auto& needs = request.needs;
-  std::vector<Strings> rows{{"Written for", dialects.at(static_cast<std::size_t>(request.dialect))},
-                            {"Name", request.name},
-                            {"Nodes", said(totals.nodes, number) + (needs.whole_nodes ? ", not shared" : "")},
-                            {"CPUs in all", said(totals.cpus, number)},
-                            {"GPUs in all", said(totals.gpus, number)},
-                            {"Memory in all", said(totals.memory, format_bytes)},
-                            {"Time limit", said(request.time_limit, format_duration)},
-                            {"Array", request.array.empty() ? "" : fmt::format("{} like that, {} at once", counted(request.tasks, "task"), needs.at_once)},
-                            {"Architecture", needs.arch},
-                            {"Features", listed(needs.features)},
-                            {"Waits for", listed(view.at("waits_for"))},
-                            {"Starts in", view.at("folder") == "." ? "the submit folder" : view.value("folder", "")},
-                            {"Output", file("output")},
-                            {"Errors", file("errors")}};
+  std::vector<Strings> rows{
+      {"Written for", dialects.at(static_cast<std::size_t>(request.dialect))},
+      {"Name", request.name},
+      {"Nodes", said(totals.nodes, number) + (needs.whole_nodes ? ", not shared" : "")},
+      {"CPUs in all", said(totals.cpus, number)},
+      {"GPUs in all", said(totals.gpus, number)},
+      {"Memory in all", said(totals.memory, format_bytes)},
+      {"Time limit", said(request.time_limit, format_duration)},
+      {"Array", request.array.empty()
+                    ? ""
+                    : fmt::format("{} like that, {} at once", counted(request.tasks, "task"), needs.at_once)},
+      {"Architecture", needs.arch},
+      {"Features", listed(needs.features)},
+      {"Waits for", listed(view.at("waits_for"))},
+      {"Starts in", view.at("folder") == "." ? "the submit folder" : view.value("folder", "")},
+      {"Output", file("output")},
+      {"Errors", file("errors")}};
   std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
   print_table(rows);
   for (const auto& note : view.at("notes")) fmt::print("Note: {}\n", note.get<std::string>());

@@ -19,9 +19,10 @@ class Tail {
  public:
   Tail(const os::Ssh& ssh, const std::string& path, std::uintmax_t skip, int output) {
     // Polling, because with inotify tail gives up on a file that a link replaces.
-    auto command = ssh.command(
-        fmt::format("exec 3<&0; cat <&3 >/dev/null & tail -c +{} -F ---disable-inotify -s 0.05 --pid=$! -- {} 2>/dev/null; exit",
-                    skip + 1, shell_quote(path)));
+    auto command =
+        ssh.command(fmt::format("exec 3<&0; cat <&3 >/dev/null & tail -c +{} -F ---disable-inotify -s 0.05 "
+                                "--pid=$! -- {} 2>/dev/null; exit",
+                                skip + 1, shell_quote(path)));
     command.in = input_.read.get();
     command.out = output;
     command.detach = true;  // Ctrl-C cancels the job, whose last words should still show
@@ -51,12 +52,14 @@ JobScript::JobScript(const Context& context, jobscript::Choices choices, bool in
   text = jobscript::plain_text(read_input(operands[0], script_limit), setting.file);
   auto reading = setting;
   reading.look_up = [&](jobscript::Lookup what, const std::string& name) -> std::optional<std::string> {
-    const Strings argv{"bash", "-c", std::string(embedded::look_up_sh), "look-up", name_of(what), name, std::to_string(script_limit + 1)};
+    const Strings argv{"bash",        "-c", std::string(embedded::look_up_sh), "look-up",
+                       name_of(what), name, std::to_string(script_limit + 1)};
     Strings quoted;
     std::ranges::transform(argv, std::back_inserter(quoted), shell_quote);
-    const auto found = os::run(
-        in_cluster_home ? context.ssh(context.running_site()).command(fmt::format("{}", fmt::join(quoted, " ")))
-                        : os::Command{.argv = argv});
+    const auto found =
+        os::run(in_cluster_home
+                    ? context.ssh(context.running_site()).command(fmt::format("{}", fmt::join(quoted, " ")))
+                    : os::Command{.argv = argv});
     if (found.status != 0) return std::nullopt;
     looked_up[name_of(what)][name] = found.out;
     return found.out;
@@ -66,16 +69,15 @@ JobScript::JobScript(const Context& context, jobscript::Choices choices, bool in
 }
 
 Json JobScript::submit(const Context& context, const Site& site, const std::string& folder) const {
-  auto result = context.call(
-      site, {.method = "POST",
-             .path = "/api/v1/jobs",
-             .query = {{"name", setting.file},
-                       {"folder", folder},
-                       {"options", dump(options)},
-                       {"arguments", dump(setting.arguments)},
-                       {"lsf_unit", setting.lsf_unit},
-                       {"script_bytes", std::to_string(text.size())}},
-             .body = text + dump(looked_up)});
+  auto result = context.call(site, {.method = "POST",
+                                    .path = "/api/v1/jobs",
+                                    .query = {{"name", setting.file},
+                                              {"folder", folder},
+                                              {"options", dump(options)},
+                                              {"arguments", dump(setting.arguments)},
+                                              {"lsf_unit", setting.lsf_unit},
+                                              {"script_bytes", std::to_string(text.size())}},
+                                    .body = text + dump(looked_up)});
   for (const auto& note : result.at("notes")) fmt::print(stderr, "Note: {}\n", note.get<std::string>());
   return result;
 }
@@ -107,7 +109,8 @@ Json follow_job(const Context& context, const Site& site, const std::string& id,
       progress.clear();
       const auto ssh = context.ssh(site);
       tail.emplace(ssh, job.at("output"), how.skip(job.at("output")), how.output);
-      if (const auto& file = job.at("errors"); !file.is_null()) errors.emplace(ssh, file, how.skip(file), STDERR_FILENO);
+      if (const auto& file = job.at("errors"); !file.is_null())
+        errors.emplace(ssh, file, how.skip(file), STDERR_FILENO);
     }
     if (state.at("ended")) return state;
     if (!single) {

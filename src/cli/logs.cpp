@@ -62,8 +62,9 @@ int job_output(const Context& context, const std::string& id) {
     auto result = read_job_file(context, site, path, descriptor);
     if (result.status == 0) return std::move(result.out);
     if (result.status == no_file && yet_to_start) return std::nullopt;
-    throw Error(fmt::format("the output of job {} cannot be read from {}", id, printable(path.get<std::string>())),
-                fmt::format("See `muster why {}`.", id));
+    throw Error(
+        fmt::format("the output of job {} cannot be read from {}", id, printable(path.get<std::string>())),
+        fmt::format("See `muster why {}`.", id));
   };
   const auto output = read(job.at("output"), STDOUT_FILENO);
   const auto errors = read(job.at("errors"), STDERR_FILENO);
@@ -73,8 +74,9 @@ int job_output(const Context& context, const std::string& id) {
                   {"errors_path", job.at("errors")},
                   {"errors", errors.value_or("")}},
                  [&] {
-    if (!output) fmt::print(stderr, "Job {0} has not started. `muster logs -f {0}` waits for it.\n", id);
-  });
+                   if (!output)
+                     fmt::print(stderr, "Job {0} has not started. `muster logs -f {0}` waits for it.\n", id);
+                 });
   return 0;
 }
 

@@ -15,12 +15,11 @@ namespace muster::cli {
 namespace {
 
 /// What `attach` needs to pick up a `run`.
-struct Run {
-  WorkFolder folder;
+struct Run : WorkFolder {
   Strings replaced;  ///< output files that start empty
   Strings notes;
 };
-MUSTER_DEFINE_JSON(Run, folder, replaced, notes)
+MUSTER_DEFINE_JSON(Run, local, remote, began, replaced, notes)
 
 /// Removes the copies of output files that the job will replace, so that no old output is shown as new.
 Strings remove_replaced(const os::Ssh& ssh, const WorkFolder& folder, const JobRequest& request) {
@@ -87,7 +86,7 @@ void describe(const WorkFolder::Results& results, const WorkFolder& folder) {
 }
 
 int see_through(const Context& context, const Site& site, const std::string& id, const Run& run) {
-  const auto& folder = run.folder;
+  const WorkFolder& folder = run;
   const auto already_there = [&](const std::string& path) {
     const auto is_it = [&](const auto& name) { return path.ends_with(folder.remote + "/" + name); };
     return std::ranges::any_of(run.replaced, is_it) ? 0 : folder.size_sent(path);
@@ -120,8 +119,11 @@ int see_through(const Context& context, const Site& site, const std::string& id,
                listed(others), id);
   }
   const auto& job = state.at("jobs").at(0);
-  if (const auto& output = job.at("output"); !output.is_null() && output != "/dev/null" && output.get<std::string>().find(folder.remote) == std::string::npos) {
-    fmt::print(stderr, "The output of job {} stays on the cluster, in {}.\n", job.value("id", ""), printable(output.get<std::string>()));
+  if (const auto& output = job.at("output");
+      !output.is_null() && output != "/dev/null" &&
+      output.get<std::string>().find(folder.remote) == std::string::npos) {
+    fmt::print(stderr, "The output of job {} stays on the cluster, in {}.\n", job.value("id", ""),
+               printable(output.get<std::string>()));
   }
   const int status = exit_status_of(job);
   if (status != 0) {
@@ -137,7 +139,7 @@ int see_through(const Context& context, const Site& site, const std::string& id,
                   {"not_brought", results.kept},
                   {"moved_aside", results.displaced},
                   {"folder", folder.remote},
- {"notes", run.notes}},
+                  {"notes", run.notes}},
                  [] {});
   return status;
 }
@@ -193,7 +195,7 @@ int attach(Context& context) {
   if (found == runs.end())
     throw not_found(fmt::format("no `muster run` of job {} is left to pick up", in_quotes(id)),
                     suggest(id, ids));
-  fmt::print(stderr, "Picking up job {}, whose results go to {}.\n", id, printable(found->second.folder.local));
+  fmt::print(stderr, "Picking up job {}, whose results go to {}.\n", id, printable(found->second.local));
   catch_one_interrupt();
   return see_through(context, site, id, found->second);
 }

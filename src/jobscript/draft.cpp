@@ -96,7 +96,8 @@ void Draft::want_arch(const std::string& word) {
 void Draft::want_queue(std::string_view queue) {
   const auto& groups = setting.choices.groups;
   if (std::ranges::count(groups, queue) == 0) return set_aside("no group has that queue's name");
-  std::erase_if(request.needs.features, [&](const auto& word) { return std::ranges::count(groups, word) > 0; });
+  std::erase_if(request.needs.features,
+                [&](const auto& word) { return std::ranges::count(groups, word) > 0; });
   want(std::string(queue));
 }
 
@@ -133,7 +134,8 @@ void Draft::set_variables(std::string_view list) {
   for (const auto& item : items) {
     if (trim(item).empty()) continue;
     const std::string name(cut(item, '=').first);
-    if (!is_variable_name(name)) not_valid(name, "a variable's name. A value with a comma needs quotes of its own");
+    if (!is_variable_name(name))
+      not_valid(name, "a variable's name. A value with a comma needs quotes of its own");
     if (!contains(item, "=")) {
       request.inherited.push_back(name);
       continue;

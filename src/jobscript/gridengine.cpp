@@ -12,7 +12,8 @@ namespace {
 Bytes gridengine_size(std::string_view text) {
   if (lower(text) == "infinity") return 0;
   const auto size = size_of(text, 1, text.find_first_of("kmgt") == std::string_view::npos ? 1024 : 1000);
-  if (size > 0 && size < 1'000'000) not_valid(text, "enough memory for any job, as a number alone is of bytes");
+  if (size > 0 && size < 1'000'000)
+    not_valid(text, "enough memory for any job, as a number alone is of bytes");
   return size;
 }
 
@@ -33,7 +34,8 @@ class GridEngineReader {
     apply_directives(draft_, rules());
     draft_.at(parallel_source_, [&] { work_out_shape(); });
     auto& invocation = draft_.invocation();
-    draft_.at(folder_.source, [&] { invocation.folder = folder_.text.empty() ? blank(Blank::home) : path_of(folder_.text); });
+    draft_.at(folder_.source,
+              [&] { invocation.folder = folder_.text.empty() ? blank(Blank::home) : path_of(folder_.text); });
     draft_.at(input_.source, [&] { invocation.input = path_of(input_.text); });
     draft_.at(output_.source, [&] { invocation.output = stream('o', output_.text); });
     draft_.at(errors_.source, [&] { invocation.errors = stream('e', errors_.text); });
@@ -71,7 +73,10 @@ class GridEngineReader {
         {"-S", 1, [&](const auto& value) { shell_ = pieces(without_host(value), " "); }},
         {"-V", 0, [&](const auto&) { request_.inherits_all = true; }},
         {"-v", 1, [&](const auto& value) { draft_.set_variables(value); }},
-        {"-q", 1, [&](const auto& value) { soft_ ? draft_.set_aside("it is only a wish") : draft_.want_queue(value); }},
+        {"-q", 1,
+         [&](const auto& value) {
+           soft_ ? draft_.set_aside("it is only a wish") : draft_.want_queue(value);
+         }},
         {"-M", 1, [&](const auto& value) { request_.mail.to = pieces(value, ","); }},
         {"-m", 1, [&](const auto& value) { draft_.set_mail_events(value); }},
         {"-a", 1, [&](const auto& value) { request_.start = start_time_of(value); }},
@@ -107,8 +112,10 @@ class GridEngineReader {
       if (name == "s_rt") draft_.note("no SIGUSR1 is sent; it is the time limit unless h_rt gives one");
       if (name == "h_rt" || !has_hard_limit_) draft_.set_time_limit(limit);
       has_hard_limit_ |= name == "h_rt";
-    } else if (among(name, "h_vmem s_vmem h_data h_rss mem mem_free mf m_mem_free mem_per_core mem_req virtual_free "
-                           "vf ram_free rmem tmem memory mfree")) {
+    } else if (among(
+                   name,
+                   "h_vmem s_vmem h_data h_rss mem mem_free mf m_mem_free mem_per_core mem_req virtual_free "
+                   "vf ram_free rmem tmem memory mfree")) {
       memory_[name] = gridengine_size(value);
       if (!name.ends_with("_vmem")) draft_.note("taken as memory for each slot, which sites differ on");
     } else if (among(name, "gpu gpus ngpus gpu_card cuda")) {
@@ -140,7 +147,8 @@ class GridEngineReader {
     if (contains(range, "-")) draft_.note("the job gets the fewest slots of that range");
   }
 
-  /// Where slots go is the site's rule for the environment, so its name and the script are all there is to go by.
+  /// Where slots go is the site's rule for the environment, so its name and the script are all there is to go
+  /// by.
   void work_out_shape() {
     auto& needs = request_.needs;
     const auto name = lower(environment_);
@@ -151,28 +159,33 @@ class GridEngineReader {
     const bool together = !spread && named("smp omp openmp thread shared shm multicore serial");
     if (together) request_.totals.nodes = 1;
     if (!spread && !name.empty()) {
-      const bool runs_mpi = !together && (draft_.script.mentions("mpirun") || draft_.script.mentions("mpiexec"));
+      const bool runs_mpi =
+          !together && (draft_.script.mentions("mpirun") || draft_.script.mentions("mpiexec"));
       if (!runs_mpi) needs.nodes = needs.max_nodes = 1;
       if (!together)
-        draft_.note(runs_mpi ? "its slots may be on several nodes, as the script starts MPI" : "its slots are put on one node");
+        draft_.note(runs_mpi ? "its slots may be on several nodes, as the script starts MPI"
+                             : "its slots are put on one node");
     }
     for (const auto& [resource, size] : memory_) needs.memory_a_cpu = std::max(needs.memory_a_cpu, size);
     if (needs.memory_a_cpu > 0) request_.totals.memory = size_times(needs.memory_a_cpu, needs.processes);
   }
 
   void read_holds(const std::string& list, Dependency::Until until) {
-    if (until != Dependency::Until::ended) draft_.note("each task waits for its counterpart to succeed, not only to end");
+    if (until != Dependency::Until::ended)
+      draft_.note("each task waits for its counterpart to succeed, not only to end");
     draft_.check_filled(list);
     for (const auto& job : pieces(list, ",")) {
       // `qsub -terse` prints an array as 12.1-10:1.
       const auto [number, range] = cut(job, '.');
-      const bool is_id = is_digits(number) && range.find_first_not_of("0123456789-:") == std::string_view::npos;
+      const bool is_id =
+          is_digits(number) && range.find_first_not_of("0123456789-:") == std::string_view::npos;
       request_.dependencies.push_back({until, is_id ? std::string(number) : job, !is_id});
     }
   }
 
   static std::string_view without_host(std::string_view path) {
-    if (contains(path, ",") && contains(path, ":")) Draft::cannot_honour("it differs by another cluster's hosts");
+    if (contains(path, ",") && contains(path, ":"))
+      Draft::cannot_honour("it differs by another cluster's hosts");
     return path.find(':') < path.find('/') ? path.substr(path.find(':') + 1) : path;
   }
 
@@ -192,7 +205,8 @@ class GridEngineReader {
 
   Stream stream(char letter, const std::string& given) {
     const auto& folder = draft_.invocation().folder;
-    const auto usual = request_.name + "." + letter + blank(Blank::job) + (request_.array.empty() ? "" : "." + task());
+    const auto usual =
+        request_.name + "." + letter + blank(Blank::job) + (request_.array.empty() ? "" : "." + task());
     if (given.empty()) return {.path = under(folder, usual)};
     return {.path = under(folder, path_of(given)), .name_inside = usual};
   }
@@ -228,7 +242,8 @@ class GridEngineReader {
                           {"SGE_STDERR_PATH", blank(Blank::errors)},
                           {"TMPDIR", blank(Blank::scratch)},
                           {"TMP", blank(Blank::scratch)}});
-    if (!environment_.empty()) draft_.add_variables({{"PE", environment_}, {"PE_HOSTFILE", blank(Blank::host_file)}});
+    if (!environment_.empty())
+      draft_.add_variables({{"PE", environment_}, {"PE_HOSTFILE", blank(Blank::host_file)}});
   }
 
   Draft& draft_;

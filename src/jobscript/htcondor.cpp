@@ -29,7 +29,8 @@ bool is_queue(std::string_view line) {
 }
 
 std::string_view unquoted(std::string_view text) {
-  return text.size() > 1 && text.starts_with('"') && text.ends_with('"') ? text.substr(1, text.size() - 2) : text;
+  return text.size() > 1 && text.starts_with('"') && text.ends_with('"') ? text.substr(1, text.size() - 2)
+                                                                         : text;
 }
 
 class SubmitFileReader {
@@ -44,15 +45,18 @@ class SubmitFileReader {
     request_.invocations.clear();
     for (const auto& argument : draft_.setting.arguments) {
       draft_.at({0, argument}, [&] {
-        if (key_of(argument).empty()) not_valid(argument, "NAME=VALUE, which is all that a submit file can be given");
+        if (key_of(argument).empty())
+          not_valid(argument, "NAME=VALUE, which is all that a submit file can be given");
         define(argument);
       });
     }
     const auto statements = read_statements();
-    several_queues_ = std::ranges::count_if(statements, [](const auto& said) { return is_queue(said.words); }) > 1;
+    several_queues_ =
+        std::ranges::count_if(statements, [](const auto& said) { return is_queue(said.words); }) > 1;
     for (const auto& statement : statements) draft_.at(statement, [&] { read_statement(statement.words); });
     draft_.at({}, [&] {
-      if (jobs_ == 0) throw input_error("it queues no job", "It needs a `queue` line, with a list that is not empty.");
+      if (jobs_ == 0)
+        throw input_error("it queues no job", "It needs a `queue` line, with a list that is not empty.");
     });
     if (is_array_) request_.array = {{0, jobs_ - 1}};
     note_unused();
@@ -67,8 +71,10 @@ class SubmitFileReader {
       if (text.starts_with('#')) continue;
       if (!continued && !in_list) statements.push_back({line.number});
       auto& words = statements.back().words;
-      const bool opens = words.empty() && is_queue(text) && std::ranges::count(text, '(') > std::ranges::count(text, ')');
-      in_list = opens || (in_list && !text.starts_with(')') && !(text.ends_with(')') && !contains(text, "(")));
+      const bool opens =
+          words.empty() && is_queue(text) && std::ranges::count(text, '(') > std::ranges::count(text, ')');
+      in_list =
+          opens || (in_list && !text.starts_with(')') && !(text.ends_with(')') && !contains(text, "(")));
       continued = text.ends_with('\\');
       if (continued) text.remove_suffix(1);
       words += fmt::format("{}{}", text, in_list && !continued ? "\n" : "");
@@ -83,13 +89,17 @@ class SubmitFileReader {
   }
 
   void read_statement(const std::string& line) {
-    if (is_queue(line)) return queue(read_queue(macros_.expand(line.substr(std::size("queue") - 1)), draft_.setting));
+    if (is_queue(line))
+      return queue(read_queue(macros_.expand(line.substr(std::size("queue") - 1)), draft_.setting));
     if (key_of(line).empty()) {
-      if (among(lower(line.substr(0, line.find_first_of(" \t:"))), "if elif else endif include") || contains(line, "@="))
-        Draft::cannot_honour("conditions, included files and values of several lines are not read", "Write it out.");
+      if (among(lower(line.substr(0, line.find_first_of(" \t:"))), "if elif else endif include") ||
+          contains(line, "@="))
+        Draft::cannot_honour("conditions, included files and values of several lines are not read",
+                             "Write it out.");
       throw input_error("this is neither `name = value` nor `queue`");
     }
-    if (contains(line, " #") || contains(line, "\t#")) draft_.note("the # and what follows are part of the value");
+    if (contains(line, " #") || contains(line, "\t#"))
+      draft_.note("the # and what follows are part of the value");
     define(line);
   }
 
@@ -115,7 +125,8 @@ class SubmitFileReader {
         jobs_ += alike;
         auto& invocations = request_.invocations;
         if (!invocations.empty()) job_.invocation.last_task = invocations.back().last_task;
-        if (invocations.empty() || invocations.back() != job_.invocation) invocations.push_back(std::move(job_.invocation));
+        if (invocations.empty() || invocations.back() != job_.invocation)
+          invocations.push_back(std::move(job_.invocation));
         invocations.back().last_task = jobs_ - 1;
       }
     }
@@ -141,13 +152,15 @@ class SubmitFileReader {
     }
     invocation.joined = invocation.output == invocation.errors;
     // As on a pool without shared files, which is what a file that lists its transfers was written for.
-    if (job_.transfer == "yes" || (job_.transfer != "no" && job_.sandbox != Sandbox{})) invocation.sandbox = job_.sandbox;
+    if (job_.transfer == "yes" || (job_.transfer != "no" && job_.sandbox != Sandbox{}))
+      invocation.sandbox = job_.sandbox;
     if (jobs_ == 0 && !commands_.contains("batchname") && !commands_.contains("+jobbatchname"))
       request_.name = shown(job_.program.substr(job_.program.rfind('/') + 1)).substr(0, 256);
-    invocation.variables.insert(invocation.variables.begin(), {{"_CONDOR_SCRATCH_DIR", blank(Blank::scratch)},
-                                                       {"_CONDOR_JOB_IWD", blank(Blank::folder)},
-                                                       {"TMPDIR", blank(Blank::scratch)},
-                                                       {"OMP_NUM_THREADS", std::to_string(job_.cpus)}});
+    invocation.variables.insert(invocation.variables.begin(),
+                                {{"_CONDOR_SCRATCH_DIR", blank(Blank::scratch)},
+                                 {"_CONDOR_JOB_IWD", blank(Blank::folder)},
+                                 {"TMPDIR", blank(Blank::scratch)},
+                                 {"OMP_NUM_THREADS", std::to_string(job_.cpus)}});
   }
 
   /// All jobs of a file are one array, whose tasks have one shape.
@@ -164,7 +177,8 @@ class SubmitFileReader {
 
   static Strings files_of(std::string_view list) {
     auto files = pieces(unquoted(list), ",");
-    if (contains(list, "://")) Draft::cannot_honour("HTCondor's own transfers of URLs need its plugins", use_staging);
+    if (contains(list, "://"))
+      Draft::cannot_honour("HTCondor's own transfers of URLs need its plugins", use_staging);
     return files;
   }
 
@@ -201,9 +215,10 @@ class SubmitFileReader {
         {"executable", 1, path(job_.program)},
         {"arguments args", 1,
          [&](const auto& value) {
-           job_.invocation.command = value.starts_with('"')
-                                     ? quoted_words(value)
-                                     : pieces(fmt::format("{}", fmt::join(split(value, "\\\""), "\"")), " \t");
+           job_.invocation.command =
+               value.starts_with('"')
+                   ? quoted_words(value)
+                   : pieces(fmt::format("{}", fmt::join(split(value, "\\\""), "\"")), " \t");
          }},
         {"initialdir iwd", 1, path(job_.invocation.folder)},
         {"input stdin", 1, path(job_.invocation.input)},
@@ -214,25 +229,33 @@ class SubmitFileReader {
         {"getenv", 1,
          [&](const auto& value) {
            request_.inherits_all = !among(lower(value), "false no");
-           if (!among(lower(value), "true yes false no")) draft_.note("the job gets all of the submitter's variables");
+           if (!among(lower(value), "true yes false no"))
+             draft_.note("the job gets all of the submitter's variables");
          }},
         {"request_cpus", 1,
-         [&](const auto& value) { needs.cpus_a_process = static_cast<int>(at_least(totals.cpus, job_.cpus = whole(value, 1))); }},
+         [&](const auto& value) {
+           needs.cpus_a_process = static_cast<int>(at_least(totals.cpus, job_.cpus = whole(value, 1)));
+         }},
         {"request_gpus", 1,
-         [&](const auto& value) { needs.gpus = needs.gpus_a_node = static_cast<int>(at_least(totals.gpus, whole(value, 0))); }},
+         [&](const auto& value) {
+           needs.gpus = needs.gpus_a_node = static_cast<int>(at_least(totals.gpus, whole(value, 0)));
+         }},
         {"request_memory", 1,
          [&](const auto& value) {
            const auto number = arithmetic(value);
-           needs.memory_a_node = at_least(totals.memory, size_of(number ? std::to_string(*number) : value, mebibyte));
+           needs.memory_a_node =
+               at_least(totals.memory, size_of(number ? std::to_string(*number) : value, mebibyte));
          }},
         {"allowed_execute_duration allowed_job_duration", 1,
          [&](const auto& value) {
-           draft_.set_time_limit(std::max<Duration>(request_.time_limit.value_or(0s), std::chrono::seconds(whole(value, 1))));
+           draft_.set_time_limit(
+               std::max<Duration>(request_.time_limit.value_or(0s), std::chrono::seconds(whole(value, 1))));
          }},
         {"universe", 1,
          [](const auto& value) {
            if (!among(lower(value), "vanilla standard local scheduler"))
-             Draft::cannot_honour("jobs run as in the vanilla universe", "Start containers, Java or MPI from a script.");
+             Draft::cannot_honour("jobs run as in the vanilla universe",
+                                  "Start containers, Java or MPI from a script.");
          }},
         {"requirements", 1, [&](const auto& value) { read_requirements(value); }},
         {"should_transfer_files", 1,
@@ -250,34 +273,45 @@ class SubmitFileReader {
              job_.sandbox.renamed.insert(job_.sandbox.renamed.end(), {Pattern(from), Pattern(to)});
            }
          }},
-        {"preserve_relative_paths", 1, [&](const auto& value) { job_.sandbox.keeps_paths = yes_or_no(value); }},
+        {"preserve_relative_paths", 1,
+         [&](const auto& value) { job_.sandbox.keeps_paths = yes_or_no(value); }},
         {"max_retries", 1, [&](const auto& value) { job_.invocation.retries = whole(value, 0); }},
         {"max_materialize", 1, [&](const auto& value) { request_.throttle = whole(value, 1); }},
-        {"batch_name +JobBatchName", 1, [&](const auto& value) { draft_.set_name(shown(Pattern(unquoted(value)))); }},
+        {"batch_name +JobBatchName", 1,
+         [&](const auto& value) { draft_.set_name(shown(Pattern(unquoted(value)))); }},
         {"hold", 1, [&](const auto& value) { request_.held = yes_or_no(value); }},
         {"notify_user", 1, [&](const auto& value) { request_.mail.to = pieces(shown(value), ", "); }},
         {"notification", 1,
          [&](const auto& value) {
-           if (!among(lower(value), "always complete error never start")) not_valid(value, "Always, Complete, Error or Never");
+           if (!among(lower(value), "always complete error never start"))
+             not_valid(value, "Always, Complete, Error or Never");
            request_.mail.at_start = lower(value) == "start";
            request_.mail.at_end = among(lower(value), "always complete");
            request_.mail.at_failure = among(lower(value), "always complete error");
          }},
-        {"when_to_transfer_output transfer_executable stream_output stream_error run_as_owner copy_to_spool", 1,
-         [](const auto&) {}},
-        aside(draft_, "accounting_group accounting_group_user concurrency_limits x509userproxy use_x509userproxy", 1, no_accounts),
+        {"when_to_transfer_output transfer_executable stream_output stream_error run_as_owner copy_to_spool",
+         1, [](const auto&) {}},
+        aside(draft_,
+              "accounting_group accounting_group_user concurrency_limits x509userproxy use_x509userproxy", 1,
+              no_accounts),
         aside(draft_, "priority nice_user rank max_idle job_lease_duration", 1, no_priorities),
         aside(draft_, "request_disk image_size coresize", 1, not_enforced),
-        aside(draft_, "require_gpus gpus_minimum_capability gpus_maximum_capability gpus_minimum_memory gpus_minimum_runtime",
+        aside(draft_,
+              "require_gpus gpus_minimum_capability gpus_maximum_capability gpus_minimum_memory "
+              "gpus_minimum_runtime",
               1, "a group or a machine type chooses the GPU model"),
-        aside(draft_, "periodic_remove periodic_hold periodic_release on_exit_hold on_exit_remove leave_in_queue retry_until",
+        aside(draft_,
+              "periodic_remove periodic_hold periodic_release on_exit_hold on_exit_remove leave_in_queue "
+              "retry_until",
               1, "ClassAd policies are not worked out: a job runs once, or as often as max_retries says"),
-        refused("docker_image container_image +SingularityImage", 1, "nodes start no containers by themselves",
-                "Start the container from a script."),
+        refused("docker_image container_image +SingularityImage", 1,
+                "nodes start no containers by themselves", "Start the container from a script."),
         refused("output_destination", 1, "HTCondor's own transfers of URLs need its plugins", use_staging),
-        refused("deferral_time cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week noop_job "
-                "checkpoint_exit_code success_exit_code +PreCmd +PostCmd shell",
-                1, "muster starts each job as soon as it can, and runs only its executable"),
+        refused(
+            "deferral_time cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week noop_job "
+            "checkpoint_exit_code success_exit_code +PreCmd +PostCmd shell",
+            1,
+            "muster starts a job as soon as it can, runs only its executable, and takes its status as final"),
     };
   }
 
@@ -285,8 +319,9 @@ class SubmitFileReader {
     for (const auto& [name, macro] : macros_.all) {
       if (macro.used || known_.contains(command_name(name))) continue;
       draft_.source = macro.said.source;
-      draft_.set_aside(command_name(name).starts_with('+') ? "it is another site's attribute"
-                                                           : "muster knows no such command, and no $() uses it");
+      draft_.set_aside(command_name(name).starts_with('+')
+                           ? "it is another site's attribute"
+                           : "muster knows no such command, and no $() uses it");
     }
   }
 
@@ -319,7 +354,8 @@ bool is_submit_file(const Script& script) {
     if (line.dialect && line.form == Line::Form::exact) return false;
     const auto text = trim(line.text);
     const auto key = key_of(text);
-    const bool command = !key.empty() && among(command_name(key), "executable universe requestcpus requestmemory");
+    const bool command =
+        !key.empty() && among(command_name(key), "executable universe requestcpus requestmemory");
     queues |= is_queue(text);
     has_command |= command;
     unlike_shell |= command && (text[key.size()] != '=' || command_name(key) == "universe");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace muster::jobscript {
 namespace {
@@ -66,14 +67,16 @@ Pattern Macros::expand(std::string_view text, int depth, bool in_digits) {
     text.remove_prefix(at + 1);
     if (text.starts_with("$(")) Draft::cannot_honour("$$() needs HTCondor's description of a machine");
     const auto open = static_cast<std::size_t>(
-        std::ranges::find_if(text, [](unsigned char c) { return std::isalpha(c) == 0 && c != '_'; }) - text.begin());
+        std::ranges::find_if(text, [](unsigned char c) { return std::isalpha(c) == 0 && c != '_'; }) -
+        text.begin());
     if (open == text.size() || text[open] != '(') {
       result += '$';
       continue;
     }
     const auto end = closing(text, open);
     const auto inside = text.substr(open + 1, end - open - 1);
-    const auto value = open == 0 ? value_of(inside, depth + 1, in_digits) : call(text.substr(0, open), inside, depth + 1);
+    const auto value =
+        open == 0 ? value_of(inside, depth + 1, in_digits) : call(text.substr(0, open), inside, depth + 1);
     charge(value.size());
     result += value;
     text.remove_prefix(end + 1);
@@ -101,8 +104,9 @@ Pattern Macros::value_of(std::string_view reference, int depth, bool in_digits) 
     return std::to_string(position.step);
   }
   if (contains(reference, ":")) return expand(fallback, depth, in_digits);
-  throw input_error(fmt::format("nothing defines the macro {}", in_quotes(written)),
-                    "Define it in the file, or give NAME=VALUE after the file's name. For an empty value, write $(NAME:).");
+  throw input_error(
+      fmt::format("nothing defines the macro {}", in_quotes(written)),
+      "Define it in the file, or give NAME=VALUE after the file's name. For an empty value, write $(NAME:).");
 }
 
 Pattern Macros::call(std::string_view function, std::string_view argument, int depth) {
@@ -111,11 +115,13 @@ Pattern Macros::call(std::string_view function, std::string_view argument, int d
   if (function == "ENV" && variables.contains(argument)) return blank(variables.at(argument));
   if (function == "BASENAME") function = "Fnx";
   if (function == "DIRNAME") function = "Fp";
-  if (function.size() > 1 && function[0] == 'F' && function.find_first_not_of("pnx", 1) == std::string_view::npos)
+  if (function.size() > 1 && function[0] == 'F' &&
+      function.find_first_not_of("pnx", 1) == std::string_view::npos)
     return parts_of_path(function, value_of(argument, depth, false));
   if (function != "INT") {
-    Draft::cannot_honour(fmt::format("muster does not work out {}", in_quotes(fmt::format("${}({})", function, argument))),
-                         "Write the value itself.");
+    Draft::cannot_honour(
+        fmt::format("muster does not work out {}", in_quotes(fmt::format("${}({})", function, argument))),
+        "Write the value itself.");
   }
   const auto [name, format] = cut(argument, ',');
   const auto text = is_variable_name(name) ? value_of(name, depth, true) : expand(name, depth, true);

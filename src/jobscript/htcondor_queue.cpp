@@ -13,10 +13,12 @@ constexpr std::size_t queue_name_limit = 64;
 constexpr std::size_t wildcard_limit = 64;
 
 std::string looked_up(const Setting& setting, Lookup what, const std::string& name) {
-  const auto found = setting.look_up && !contains(name, std::string(1, '\0')) ? setting.look_up(what, name) : std::nullopt;
+  const auto found =
+      setting.look_up && !contains(name, std::string(1, '\0')) ? setting.look_up(what, name) : std::nullopt;
   if (!found) {
     throw input_error(fmt::format("{} cannot be read in the submit folder", in_quotes(shown(name))),
-                      "That is this folder for `muster run` and `muster inspect`, and your cluster home for `muster submit`.");
+                      "That is this folder for `muster run` and `muster inspect`, and your cluster home for "
+                      "`muster submit`.");
   }
   return trim(*found).empty() ? "" : plain_text(*found, name);
 }
@@ -40,7 +42,8 @@ Strings matches_of(std::string_view list, const Setting& setting) {
     kind = lower(wildcards[0]) == "files" ? Lookup::files : Lookup::folders;
     wildcards.erase(wildcards.begin());
   }
-  if (wildcards.size() > wildcard_limit) throw input_error(fmt::format("it has more than {} wildcards", wildcard_limit));
+  if (wildcards.size() > wildcard_limit)
+    throw input_error(fmt::format("it has more than {} wildcards", wildcard_limit));
   Strings names;
   for (const auto& wildcard : wildcards)
     std::ranges::move(pieces(looked_up(setting, kind, wildcard), "\n"), std::back_inserter(names));
@@ -48,15 +51,18 @@ Strings matches_of(std::string_view list, const Setting& setting) {
 }
 
 Strings rows_of(std::string_view keyword, std::string_view list, const Setting& setting) {
-  if (list.starts_with('[')) Draft::cannot_honour("slices of a list are not read", "List only the items that you want.");
+  if (list.starts_with('['))
+    Draft::cannot_honour("slices of a list are not read", "List only the items that you want.");
   if (list.ends_with('|'))
-    Draft::cannot_honour("muster runs no command to read a file", "Save the command's output, and queue from that.");
+    Draft::cannot_honour("muster runs no command to read a file",
+                         "Save the command's output, and queue from that.");
   const bool inline_list = list.starts_with('(');
   if (inline_list && !list.ends_with(')')) throw input_error("its list is not closed");
   if (inline_list) list = list.substr(1, list.size() - 2);
   if (keyword == "matching") return matches_of(list, setting);
   if (keyword == "in") return pieces(list, ", \t\n");
-  return pieces(inline_list ? std::string(list) : looked_up(setting, Lookup::lines_of, std::string(list)), "\n");
+  return pieces(inline_list ? std::string(list) : looked_up(setting, Lookup::lines_of, std::string(list)),
+                "\n");
 }
 
 }  // namespace
@@ -80,13 +86,15 @@ Queue read_queue(std::string_view text, const Setting& setting) {
     queue.count = count_of(number ? std::to_string(*number) : std::string(trim(count)), 0, task_limit);
   }
   if (keyword.empty()) {
-    if (!queue.names.empty()) not_valid(queue.names[0], "a number of jobs, and no `in`, `from` or `matching` follows");
+    if (!queue.names.empty())
+      not_valid(queue.names[0], "a number of jobs, and no `in`, `from` or `matching` follows");
     queue.items.emplace_back();
     return queue;
   }
   if (queue.names.empty()) queue.names = {"item"};
   if (queue.names.size() > (keyword == "from" ? queue_name_limit : 1))
-    throw input_error(fmt::format("`from` takes up to {} names, and `in` and `matching` take one", queue_name_limit));
+    throw input_error(
+        fmt::format("`from` takes up to {} names, and `in` and `matching` take one", queue_name_limit));
   const auto rows = rows_of(keyword, trim(text), setting);
   if (rows.size() > task_limit) throw input_error(fmt::format("it has more than {} items", task_limit));
   for (const auto& row : rows) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "jobscript/dialects.h"
 #include "model/job.h"
 
@@ -44,10 +46,11 @@ JobRequest read_as(Dialect dialect, const Script& script, const Setting& setting
 
 JobRequest read(std::string_view script, const Setting& setting) {
   const Script scanned(script);
-  const auto dialect = is_submit_file(scanned)
-                           ? Dialect::htcondor
-                           : scanned.commonest({Dialect::slurm, Dialect::pbs, Dialect::gridengine, Dialect::lsf})
-                                 .value_or(Dialect::slurm);
+  const auto dialect =
+      is_submit_file(scanned)
+          ? Dialect::htcondor
+          : scanned.commonest({Dialect::slurm, Dialect::pbs, Dialect::gridengine, Dialect::lsf})
+                .value_or(Dialect::slurm);
   return read_as(dialect, scanned, setting, {});
 }
 

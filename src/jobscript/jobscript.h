@@ -30,7 +30,8 @@ struct Setting {
   std::function<std::optional<std::string>(Lookup, const std::string&)> look_up{};
 };
 
-/// Without a byte order mark or carriage returns. Throws an input Error if it is empty, too large or not text.
+/// Without a byte order mark or carriage returns. Throws an input Error if it is empty, too large or not
+/// text.
 std::string plain_text(std::string_view bytes, const std::string& file);
 
 /// `script` is plain_text. What cannot be read or honoured throws an input Error with the file and the line.

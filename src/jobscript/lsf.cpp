@@ -67,7 +67,8 @@ class LsfReader {
            const auto [time, host] = cut(value, '/');
            if (!host.empty()) draft_.note("the time is not scaled by that host's speed");
            draft_.set_time_limit(time_of(
-               time, contains(time, ":") ? std::vector<Duration>{1h, 1min} : std::vector<Duration>{1min}, "[hours:]minutes"));
+               time, contains(time, ":") ? std::vector<Duration>{1h, 1min} : std::vector<Duration>{1min},
+               "[hours:]minutes"));
          }},
         {"-J", 1, [&](const auto& value) { read_name(value); }},
         {"-o", 1, file(output_, invocation.output, false)},
@@ -93,7 +94,8 @@ class LsfReader {
         aside(draft_, "-m -clusters -hostfile", 1, other_hosts),
         aside(draft_, "-c -C -D -F -S -T -p -v", 1, not_enforced),
         aside(draft_, "-hl -ul", 0, not_enforced),
-        aside(draft_, "-a -app -alloc_flags -U -ext -extsched -network -k -mig -freq -csm -core_isolation -outdir", 1,
+        aside(draft_,
+              "-a -app -alloc_flags -U -ext -extsched -network -k -mig -freq -csm -core_isolation -outdir", 1,
               other_site),
         aside(draft_, "-ar -Zs", 0, other_site),
         aside(draft_, "-L", 1, "the job gets the submitter's variables"),
@@ -117,14 +119,17 @@ class LsfReader {
     draft_.set_array(fmt::format("{}{}", ranges, throttle), 1);
   }
 
-  /// The unit of a number alone is each site's own, so it is taken from the user, or else from the number's size.
+  /// The unit of a number alone is each site's own, so it is taken from the user, or else from the number's
+  /// size.
   Bytes memory_of(std::string_view text, bool is_limit) {
     if (text.find_first_not_of("0123456789.") != std::string_view::npos) return size_of(text, 1);
     const auto& given = draft_.setting.lsf_unit;
     if (!given.empty()) return size_of(fmt::format("{}{}", text, given), 1);
     const auto number = size_of(text, 1);
     const auto* unit = number <= 64 ? "GB" : is_limit && number >= 256 * Bytes{1024} ? "KB" : "MB";
-    draft_.note(fmt::format("{} is taken as {}, since each site sets the unit; write one, or set LSF_UNIT_FOR_LIMITS", text, unit));
+    draft_.note(
+        fmt::format("{} is taken as {}, since each site sets the unit; write one, or set LSF_UNIT_FOR_LIMITS",
+                    text, unit));
     return size_of(fmt::format("{}{}", text, unit), 1);
   }
 
@@ -135,7 +140,8 @@ class LsfReader {
   }
 
   void read_requirements(std::string_view text) {
-    if (contains(text, "{")) Draft::cannot_honour("muster gives all nodes of a job one shape", "Ask for one.");
+    if (contains(text, "{"))
+      Draft::cannot_honour("muster gives all nodes of a job one shape", "Ask for one.");
     shape_source_ = draft_.source;
     while (!(text = trim(text)).empty()) {
       const auto [head, rest] = cut(text, '[');
@@ -152,9 +158,12 @@ class LsfReader {
 
   void read_section(std::string_view section, std::string_view body) {
     if (section == "select") return read_selection(body);
-    if (among(section, "order same cu")) return draft_.set_aside(fmt::format("{}[] is about another site's hosts", section));
-    if (!among(section, "span rusage affinity")) not_valid(section, "select, rusage, span, affinity, order or same");
-    if (section == "rusage" && contains(body, "||")) Draft::cannot_honour("a job asks for one amount", "Keep one.");
+    if (among(section, "order same cu"))
+      return draft_.set_aside(fmt::format("{}[] is about another site's hosts", section));
+    if (!among(section, "span rusage affinity"))
+      not_valid(section, "select, rusage, span, affinity, order or same");
+    if (section == "rusage" && contains(body, "||"))
+      Draft::cannot_honour("a job asks for one amount", "Keep one.");
     for (const auto& item : pieces(body, ",:")) {
       const auto [name, value] = cut(item, section == "affinity" ? '(' : '=');
       if (section == "span" && name == "hosts") {
@@ -203,14 +212,19 @@ class LsfReader {
 
   void read_dependencies(const std::string& text) {
     using enum Dependency::Until;
-    static const std::map<std::string_view, Dependency::Until> kinds{
-        {"started", started}, {"done", succeeded}, {"post_done", succeeded}, {"exit", failed}, {"ended", ended}};
+    static const std::map<std::string_view, Dependency::Until> kinds{{"started", started},
+                                                                     {"done", succeeded},
+                                                                     {"post_done", succeeded},
+                                                                     {"exit", failed},
+                                                                     {"ended", ended}};
     request_.any_dependency = contains(text, "||");
     request_.dependencies.clear();
     const auto too_much = [] {
-      Draft::cannot_honour("a job waits for all, or for any, of done(), ended(), exit() and started()", "Simplify it.");
+      Draft::cannot_honour("a job waits for all, or for any, of done(), ended(), exit() and started()",
+                           "Simplify it.");
     };
-    if (text.find_first_of("!,") != std::string::npos || (request_.any_dependency && contains(text, "&&"))) too_much();
+    if (text.find_first_of("!,") != std::string::npos || (request_.any_dependency && contains(text, "&&")))
+      too_much();
     for (const auto& condition : pieces(text, "&|")) {
       const auto parts = pieces(condition, "()'\"");
       if (parts.empty() || parts.size() > 2 || (parts.size() == 2 && !kinds.contains(parts[0]))) too_much();
@@ -237,7 +251,8 @@ class LsfReader {
   void read_start(const std::string& text) {
     std::string digits;
     for (const auto field : split(text, ":")) {
-      if (!is_digits(field) || !contains(text, ":")) not_valid(text, "a time of the form [[[year:]month:]day:]hour:minute");
+      if (!is_digits(field) || !contains(text, ":"))
+        not_valid(text, "a time of the form [[[year:]month:]day:]hour:minute");
       digits += fmt::format("{:0>2}", field);
     }
     request_.start = start_time_of(digits);
@@ -251,7 +266,8 @@ class LsfReader {
     needs.processes_a_node = std::min(tile, needs.processes);
     if (tile > 0 && hosts_ == 0) hosts_ = static_cast<int>(divided_up(needs.processes, tile));
     if (hosts_ > needs.processes || (tile > 0 && divided_up(needs.processes, tile) > hosts_))
-      throw input_error(fmt::format("{} cannot be laid out so on {}", counted(needs.processes, "slot"), counted(hosts_, "host")));
+      throw input_error(fmt::format("{} cannot be laid out so on {}", counted(needs.processes, "slot"),
+                                    counted(hosts_, "host")));
     if (hosts_ > 0) totals.nodes = needs.nodes = needs.max_nodes = hosts_;
     const int cpus = times(needs.processes, needs.cpus_a_process);
     if (slots_ > 0 || needs.cpus_a_process > 1) totals.cpus = cpus;
@@ -271,7 +287,8 @@ class LsfReader {
     }
     // Here a job is ended when it uses more than it reserved, which LSF does only at the limit.
     needs.memory_a_node = std::max(memory_.amount, limit_);
-    if (limit_ > memory_.amount) draft_.note("each host has as much memory as -M allows, which is more than is reserved");
+    if (limit_ > memory_.amount)
+      draft_.note("each host has as much memory as -M allows, which is more than is reserved");
     draft_.source = unscoped_;
     if (unscoped_.line > 0 && needs.processes > std::max(hosts_, 1))
       draft_.note("taken as memory for each host; where your site means each slot, write mem=SIZE/task");
@@ -280,8 +297,11 @@ class LsfReader {
   Pattern task() const { return request_.array.empty() ? "0" : blank(Blank::task); }
 
   Pattern path_of(std::string_view text) {
-    auto path = with_blanks(text, {{"%J", blank(Blank::job)}, {"%I", task()}, {"%U", blank(Blank::user)},
-                                   {"$HOME", blank(Blank::home)}, {"$USER", blank(Blank::user)}});
+    auto path = with_blanks(text, {{"%J", blank(Blank::job)},
+                                   {"%I", task()},
+                                   {"%U", blank(Blank::user)},
+                                   {"$HOME", blank(Blank::home)},
+                                   {"$USER", blank(Blank::user)}});
     draft_.check_filled(path);
     return path;
   }

@@ -28,7 +28,8 @@ class OptionReader {
       if (word.starts_with("--") || rules_.contains(word) || draft_.request.dialect == Dialect::gridengine) {
         const auto equals = word.starts_with("--") ? word.find('=') : std::string_view::npos;
         take(full_name(word.substr(0, equals)),
-             equals == std::string_view::npos ? std::nullopt : std::optional(word.substr(equals + 1)), words, next);
+             equals == std::string_view::npos ? std::nullopt : std::optional(word.substr(equals + 1)), words,
+             next);
         continue;
       }
       // Letters, of which the first that takes a value has the rest: -Vlnodes=2.
@@ -54,8 +55,9 @@ class OptionReader {
     Strings known;
     for (const auto& [name, rule] : rules_) known.emplace_back(name);
     const auto hint = word.size() > 3 ? suggest(word, known) : "";
-    throw input_error(fmt::format("muster knows no such option in {} lines", prefix_of(draft_.request.dialect)),
-                      hint.starts_with("Did") ? hint : "Correct it, or remove it.");
+    throw input_error(
+        fmt::format("muster knows no such option in {} lines", prefix_of(draft_.request.dialect)),
+        hint.starts_with("Did") ? hint : "Correct it, or remove it.");
   }
 
   /// A long option may be cut short, as long as only one begins so.
@@ -80,7 +82,8 @@ class OptionReader {
       if (next == words.size() || rules_.contains(words[next]))
         throw input_error("its value is missing", "Give it one, or remove it.");
       value += (value.empty() || wanted <= 0 ? "" : " ") + words[next];
-      if (draft_.source.words.size() < shown_bytes) draft_.source.words += " " + words[next].substr(0, shown_bytes);
+      if (draft_.source.words.size() < shown_bytes)
+        draft_.source.words += " " + words[next].substr(0, shown_bytes);
       next += 1;
     }
     if (before_) before_(name);
@@ -100,7 +103,8 @@ std::string why_ignored(const Line& line, Dialect dialect) {
   if (line.dialect != dialect) return fmt::format("this script is read by its {} lines", prefix_of(dialect));
   if (line.form == Line::Form::other_case || (line.form == Line::Form::spaced && dialect != Dialect::lsf))
     return fmt::format("only a line that begins exactly with {} is a directive", prefix_of(dialect));
-  if (line.form == Line::Form::indented && !may_indent) return "a directive that is indented is only a comment";
+  if (line.form == Line::Form::indented && !may_indent)
+    return "a directive that is indented is only a comment";
   if (line.late && !anywhere) return "directives end at the first command";
   return {};
 }
@@ -142,7 +146,8 @@ void apply_directives(Draft& draft, const Rules& rules, const std::function<void
       }
       bytes += text.size() + 1;
       if (bytes > directive_bytes_limit)
-        throw input_error(fmt::format("the directives are longer than {}", format_bytes(directive_bytes_limit)));
+        throw input_error(
+            fmt::format("the directives are longer than {}", format_bytes(directive_bytes_limit)));
       reader.read(directive_words(text, dialect));
     });
   }

@@ -23,8 +23,8 @@ Rule for_later(Draft& draft, std::string_view names, Said& said);
 /// For options that change the result, and that muster cannot honour.
 Rule refused(std::string_view names, int takes, std::string_view why, std::string remedy = "Remove it.");
 
-/// Applies the directives that the draft's own scheduler would read, and then the command line. Notes those that
-/// it would not. `before` is told each option's full name.
+/// Applies the directives that the draft's own scheduler would read, and then the command line. Notes those
+/// that it would not. `before` is told each option's full name.
 void apply_directives(Draft& draft, const Rules& rules,
                       const std::function<void(std::string_view)>& before = {});
 

@@ -90,7 +90,8 @@ class PbsReader {
   void read_kept(const std::string& letters) {
     if (letters.find_first_not_of("oedn") != std::string::npos) not_valid(letters, "made of o, e, d and n");
     kept_ = contains(letters, "d") ? "" : letters;
-    if (kept_.find_first_of("oe") != std::string::npos) draft_.note("what it keeps goes to your home, by its default name");
+    if (kept_.find_first_of("oe") != std::string::npos)
+      draft_.note("what it keeps goes to your home, by its default name");
   }
 
   void read_attributes(const std::string& list) {
@@ -120,8 +121,11 @@ class PbsReader {
 
   void read_dependency(std::string_view condition) {
     using enum Dependency::Until;
-    static const std::map<std::string_view, Dependency::Until> kinds{
-        {"after", started}, {"afterstart", started}, {"afterok", succeeded}, {"afternotok", failed}, {"afterany", ended}};
+    static const std::map<std::string_view, Dependency::Until> kinds{{"after", started},
+                                                                     {"afterstart", started},
+                                                                     {"afterok", succeeded},
+                                                                     {"afternotok", failed},
+                                                                     {"afterany", ended}};
     auto [kind, jobs] = cut(condition, ':');
     if (kind.ends_with("array")) kind.remove_suffix(std::string_view("array").size());
     if (!kinds.contains(kind))
@@ -140,11 +144,15 @@ class PbsReader {
     if (text.find(':') < text.find('/')) text.remove_prefix(text.find(':') + 1);  // a host
     const auto task = request_.array.empty() ? "" : blank(Blank::task);
     std::map<std::string, Pattern> meanings{{"^array_index^", task}};
-    for (const auto& [name, value] :
-         std::vector<Assignment>{{"PBS_JOBID", id_}, {"PBS_JOBNAME", request_.name}, {"PBS_ARRAYID", task},
-                                 {"PBS_ARRAY_INDEX", task}, {"PBS_O_WORKDIR", blank(Blank::submit_folder)},
-                                 {"HOME", blank(Blank::home)}, {"PBS_O_HOME", blank(Blank::home)},
-                                 {"USER", blank(Blank::user)}, {"PBS_O_LOGNAME", blank(Blank::user)}})
+    for (const auto& [name, value] : std::vector<Assignment>{{"PBS_JOBID", id_},
+                                                             {"PBS_JOBNAME", request_.name},
+                                                             {"PBS_ARRAYID", task},
+                                                             {"PBS_ARRAY_INDEX", task},
+                                                             {"PBS_O_WORKDIR", blank(Blank::submit_folder)},
+                                                             {"HOME", blank(Blank::home)},
+                                                             {"PBS_O_HOME", blank(Blank::home)},
+                                                             {"USER", blank(Blank::user)},
+                                                             {"PBS_O_LOGNAME", blank(Blank::user)}})
       meanings["$" + name] = meanings["${" + name + "}"] = value;
     auto path = with_blanks(text, meanings);
     if (path.starts_with("~/")) path.replace(0, 1, blank(Blank::home));
@@ -155,7 +163,8 @@ class PbsReader {
   Stream stream(char letter, const std::string& given) {
     const auto task = request_.array.empty() ? "" : (pro_ ? "." : "-") + blank(Blank::task);
     const auto usual = request_.name + "." + letter + blank(Blank::job) + task;
-    if (kept_.find(letter) != std::string::npos) return {.path = under(blank(Blank::home), usual), .replaces = true};
+    if (kept_.find(letter) != std::string::npos)
+      return {.path = under(blank(Blank::home), usual), .replaces = true};
     if (given.empty()) return {.path = usual, .replaces = true};
     const auto path = path_of(given);
     if (pro_ || path == "/dev/null")
@@ -166,29 +175,32 @@ class PbsReader {
   void add_variables() {
     const auto& needs = request_.needs;
     const bool array = !request_.array.empty();
-    draft_.add_variables({{"PBS_JOBID", id_},
-                          {"PBS_JOBNAME", request_.name + (array && !pro_ ? "-" + blank(Blank::task) : "")},
-                          {"PBS_ENVIRONMENT", "PBS_BATCH"},
-                          {"PBS_QUEUE", "all"},
-                          {"PBS_O_QUEUE", "all"},
-                          {"PBS_SERVER", "head"},
-                          {"PBS_O_WORKDIR", blank(Blank::submit_folder)},
-                          {"PBS_O_HOME", blank(Blank::home)},
-                          {"PBS_O_HOST", blank(Blank::submit_host)},
-                          {"PBS_O_LOGNAME", blank(Blank::user)},
-                          {"PBS_O_PATH", blank(Blank::submit_path)},
-                          {"PBS_O_SHELL", "/bin/bash"},
-                          {"PBS_JOBDIR", blank(Blank::folder)},
-                          {"PBS_NODEFILE", blank(Blank::process_file)},
-                          {"PBS_NODENUM", "0"},
-                          {"PBS_TASKNUM", "1"},
-                          {"PBS_NP", blank(Blank::process_count)},
-                          {"PBS_NUM_NODES", blank(Blank::node_count)},
-                          {"PBS_NUM_PPN", std::to_string(needs.nodes == 1 ? needs.processes : std::max(needs.processes_a_node, 1))},
-                          {"NCPUS", std::to_string(needs.cpus_a_process)},
-                          {"TMPDIR", blank(Blank::scratch)}});
+    draft_.add_variables(
+        {{"PBS_JOBID", id_},
+         {"PBS_JOBNAME", request_.name + (array && !pro_ ? "-" + blank(Blank::task) : "")},
+         {"PBS_ENVIRONMENT", "PBS_BATCH"},
+         {"PBS_QUEUE", "all"},
+         {"PBS_O_QUEUE", "all"},
+         {"PBS_SERVER", "head"},
+         {"PBS_O_WORKDIR", blank(Blank::submit_folder)},
+         {"PBS_O_HOME", blank(Blank::home)},
+         {"PBS_O_HOST", blank(Blank::submit_host)},
+         {"PBS_O_LOGNAME", blank(Blank::user)},
+         {"PBS_O_PATH", blank(Blank::submit_path)},
+         {"PBS_O_SHELL", "/bin/bash"},
+         {"PBS_JOBDIR", blank(Blank::folder)},
+         {"PBS_NODEFILE", blank(Blank::process_file)},
+         {"PBS_NODENUM", "0"},
+         {"PBS_TASKNUM", "1"},
+         {"PBS_NP", blank(Blank::process_count)},
+         {"PBS_NUM_NODES", blank(Blank::node_count)},
+         {"PBS_NUM_PPN",
+          std::to_string(needs.nodes == 1 ? needs.processes : std::max(needs.processes_a_node, 1))},
+         {"NCPUS", std::to_string(needs.cpus_a_process)},
+         {"TMPDIR", blank(Blank::scratch)}});
     if (needs.gpus > 0) draft_.add_variables({{"PBS_GPUFILE", blank(Blank::gpu_file)}});
-    if (request_.time_limit) draft_.add_variables({{"PBS_WALLTIME", std::to_string(*request_.time_limit / 1s)}});
+    if (request_.time_limit)
+      draft_.add_variables({{"PBS_WALLTIME", std::to_string(*request_.time_limit / 1s)}});
     if (!array) return;
     draft_.add_variables({{"PBS_ARRAYID", blank(Blank::task)},
                           {"PBS_ARRAY_INDEX", blank(Blank::task)},

@@ -13,7 +13,8 @@ Bytes pbs_size(std::string_view text) {
   constexpr int word = 8;
   const bool words = lower(text).ends_with('w');
   const auto size = size_times(size_of(text.substr(0, text.size() - (words ? 1 : 0)), 1), words ? word : 1);
-  if (size > 0 && size < mebibyte) not_valid(text, "enough memory for any job, as a number alone is of bytes");
+  if (size > 0 && size < mebibyte)
+    not_valid(text, "enough memory for any job, as a number alone is of bytes");
   return size;
 }
 
@@ -40,7 +41,8 @@ void PbsResources::with(const std::string& name, const std::function<void(const 
   const auto& holds = pro_ && all.back().source.line > 0 ? all.front() : all.back();
   for (const auto& said : all) {
     if (said.text != holds.text && holds.source.line > 0)
-      draft_.at(said.source, [&] { draft_.note(fmt::format("ignored, as line {} holds", holds.source.line)); });
+      draft_.at(said.source,
+                [&] { draft_.note(fmt::format("ignored, as line {} holds", holds.source.line)); });
   }
   draft_.at(holds.source, [&] { read(holds.text); });
 }
@@ -90,7 +92,8 @@ PbsResources::Chunks PbsResources::read_chunks(std::string_view text) {
       chunks.memory = pbs_size(value);
     } else if (name == "arch") {
       draft_.want_arch(std::string(value));
-    } else if (among(name, "walltime ppn place") || !suggest(name, {"ncpus", "mpiprocs"}).starts_with("Choose")) {
+    } else if (among(name, "walltime ppn place") ||
+               !suggest(name, {"ncpus", "mpiprocs"}).starts_with("Choose")) {
       throw input_error(fmt::format("{} is not a resource of a chunk", in_quotes(name)),
                         "A chunk has ncpus, mpiprocs, ompthreads, ngpus and mem. A comma ends the select.");
     } else if (draft_.has_feature(std::string(value))) {
@@ -116,8 +119,8 @@ void PbsResources::place_chunks() {
     all.processes = times(all.processes + times(chunks.count, processes), 1);
     all.memory = size_times(all.memory + size_times(chunks.memory, chunks.count), 1);
     if (chunks.gpus) all.gpus = times(all.gpus.value_or(0) + times(chunks.count, *chunks.gpus), 1);
-    most = {0, std::max(most.cpus, cpus), std::max(most.processes, processes), 0, std::max(most.gpus, chunks.gpus),
-            std::max(most.memory, chunks.memory)};
+    most = {0, std::max(most.cpus, cpus),        std::max(most.processes, processes),
+            0, std::max(most.gpus, chunks.gpus), std::max(most.memory, chunks.memory)};
   }
   const bool says_cpus = std::ranges::any_of(chunks_, [](const Chunks& chunks) { return chunks.cpus > 0; });
   if (says_cpus) request.totals.cpus = all.cpus;
@@ -138,7 +141,8 @@ void PbsResources::place_chunks() {
     most = all;
     request.layout = {{1, all.processes}};
   }
-  const bool even = times(most.cpus, all.count) == all.cpus && times(most.processes, all.count) == all.processes;
+  const bool even =
+      times(most.cpus, all.count) == all.cpus && times(most.processes, all.count) == all.processes;
   if (!even || size_times(most.memory, all.count) != all.memory)
     draft_.note("the nodes differ, and each gets as much as the largest");
   const bool divides = most.cpus % most.processes == 0;
@@ -235,7 +239,8 @@ void PbsResources::read_others() {
   with("feature", [&](const auto& value) {
     for (const auto& word : pieces(value, ":")) draft_.want(word);
   });
-  with("naccesspolicy", [&](const auto& value) { draft_.request.needs.whole_nodes |= lower(value) == "singlejob"; });
+  with("naccesspolicy",
+       [&](const auto& value) { draft_.request.needs.whole_nodes |= lower(value) == "singlejob"; });
   with("wd", [&](const auto& value) {
     if (value.empty() || yes_or_no(value)) draft_.invocation().folder = ".";
   });
@@ -245,8 +250,7 @@ void PbsResources::read_others() {
       if (among(name, "prologue epilogue depend"))
         Draft::cannot_honour("nothing runs around a job, and -W is what says what it waits for");
       const auto hint = suggest(name, name == "node" ? Strings{"nodes"} : Strings{"walltime", "select"});
-      if (hint.starts_with("Did"))
-        throw input_error("there is no such resource", hint);
+      if (hint.starts_with("Did")) throw input_error("there is no such resource", hint);
       draft_.set_aside(among(name, "cput pcput file") ? not_enforced : "it is another site's resource");
     });
   }

@@ -15,8 +15,8 @@ class PbsResources {
   /// Whether it was asked in PBS Pro's words.
   bool selects() const { return asked_.contains("select"); }
 
-  /// Sets the request's shape and time limit, and the variables that follow from them. `pro` says which of two
-  /// requests for one resource holds.
+  /// Sets the request's shape and time limit, and the variables that follow from them. `pro` says which of
+  /// two requests for one resource holds.
   void settle(bool pro);
 
  private:

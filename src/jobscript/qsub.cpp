@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "jobscript/dialects.h"
+#include "jobscript/options.h"
 
 namespace muster::jobscript {
 namespace {
@@ -43,6 +44,7 @@ void Qsub::take_option(const Strings& words, std::size_t& next) {
     throw input_error(fmt::format("neither PBS nor Grid Engine has the option {}", in_quotes(word)),
                       "Usage: qsub [OPTION...] [SCRIPT [ARGUMENT...]]");
   }
+  if (word == "-I") Draft::cannot_honour(not_interactive, use_srun);  // before a script is waited for
   const std::size_t takes = as_gridengine.value_or(as_pbs.value_or(0));
   if (words.size() - next < takes) throw input_error(fmt::format("the value of {} is missing", word));
   const auto value = takes > 0 ? words[next] : "";
@@ -51,7 +53,7 @@ void Qsub::take_option(const Strings& words, std::size_t& next) {
   if (word == "-shell") through_shell_ = yes_or_no(value);
   waits_ |= (word == "-sync" && yes_or_no(value)) || contains(lower(word + value), "-wblock=true");
   terse_ |= word == "-terse";
-  quiet_ |= word == "-z";
+  quiet_ |= word.starts_with("-z");
   if (word == "-terse") return;
   options_.push_back(word);
   for (std::size_t i = 0; i < takes; ++i) options_.push_back(words[next++]);
@@ -69,7 +71,11 @@ Qsub::Job Qsub::read(std::string_view bytes, const Choices& choices) const {
     if (!through_shell_) std::ranges::transform(words, words.begin(), shell_quote);
     text = fmt::format("{}\n", fmt::join(words, " "));
   }
-  Job job{.script = plain_text(text, setting.file), .file = setting.file, .request = {}, .announcement = {}, .waits = waits_};
+  Job job{.script = plain_text(text, setting.file),
+          .file = setting.file,
+          .request = {},
+          .announcement = {},
+          .waits = waits_};
   const Script script(job.script);
   const auto dialect = (gridengine_ ? script.commonest({Dialect::gridengine}) : std::nullopt)
                            .value_or(script.commonest({Dialect::pbs, Dialect::gridengine})
@@ -80,7 +86,8 @@ Qsub::Job Qsub::read(std::string_view bytes, const Choices& choices) const {
     auto& rest = dialect == Dialect::pbs ? options : setting.arguments;
     rest.insert(rest.end(), operands_.begin() + 1, operands_.end());
   }
-  if (!script.commonest({dialect}) && (script.commonest({Dialect::slurm, Dialect::lsf}) || is_submit_file(script))) {
+  if (!script.commonest({dialect}) &&
+      (script.commonest({Dialect::slurm, Dialect::lsf}) || is_submit_file(script))) {
     throw input_error(fmt::format("{} is written for neither PBS nor Grid Engine", printable(setting.file)),
                       "Submit it with `muster submit`, or with sbatch if it is Slurm's.");
   }
@@ -93,7 +100,8 @@ Pattern Qsub::announcement(const JobRequest& request) const {
   const bool array = !request.array.empty();
   auto id = blank(Blank::job);
   if (request.dialect == Dialect::pbs) return id + (array ? "[]" : "") + pbs_server;
-  if (array) id += fmt::format(".{}-{}:{}", request.array[0].first, request.array[0].last, request.array[0].step);
+  if (array)
+    id += fmt::format(".{}-{}:{}", request.array[0].first, request.array[0].last, request.array[0].step);
   if (terse_) return id;
   return fmt::format("Your job{} {} (\"{}\") has been submitted", array ? "-array" : "", id, request.name);
 }

@@ -17,7 +17,7 @@ void recognise(Line& line) {
     const auto word = prefix_of(dialect).substr(1);
     if (lower(after.substr(0, word.size())) != lower(word)) continue;
     const auto rest = after.substr(word.size());
-    const auto form = !after.starts_with(word)         ? Line::Form::other_case
+    const auto form = !after.starts_with(word)          ? Line::Form::other_case
                       : after.size() + 1 != text.size() ? Line::Form::spaced
                       : !line.text.starts_with('#')     ? Line::Form::indented
                                                         : Line::Form::exact;
@@ -73,8 +73,8 @@ Script::Script(std::string_view text) {
       late = true;
       if (const auto word = end_word(bare); !word.empty() && last_seen[word] > line.number) awaited = word;
     }
-    continued = (continued || line.dialect == Dialect::pbs || line.dialect == Dialect::lsf) &&
-                bare.ends_with('\\');
+    continued =
+        (continued || line.dialect == Dialect::pbs || line.dialect == Dialect::lsf) && bare.ends_with('\\');
   }
 }
 
@@ -83,11 +83,13 @@ std::optional<Dialect> Script::commonest(std::initializer_list<Dialect> among) c
   std::pair<std::ptrdiff_t, std::ptrdiff_t> most{};
   for (const auto dialect : among) {
     const auto count = [&](Line::Form form) {
-      return std::ranges::count_if(
-          lines, [&](const Line& line) { return line.dialect == dialect && line.form == form && !line.quoted; });
+      return std::ranges::count_if(lines, [&](const Line& line) {
+        return line.dialect == dialect && line.form == form && !line.quoted;
+      });
     };
-    const std::pair score(count(Line::Form::exact), count(Line::Form::indented) +
-                                                        (dialect == Dialect::lsf ? count(Line::Form::spaced) : 0));
+    const std::pair score(
+        count(Line::Form::exact),
+        count(Line::Form::indented) + (dialect == Dialect::lsf ? count(Line::Form::spaced) : 0));
     if (score <= most) continue;
     most = score;
     best = dialect;
@@ -105,8 +107,9 @@ Strings Script::interpreter() const {
 }
 
 bool Script::mentions(std::string_view word) const {
-  return std::ranges::any_of(
-      lines, [&](const Line& line) { return !trim(line.text).starts_with('#') && contains(line.text, word); });
+  return std::ranges::any_of(lines, [&](const Line& line) {
+    return !trim(line.text).starts_with('#') && contains(line.text, word);
+  });
 }
 
 Strings directive_words(std::string_view text, Dialect dialect) {

@@ -50,7 +50,8 @@ class SlurmReader {
   Rule kept(std::string_view names, int takes, Action action = {}) {
     return {names, takes, [this, takes, read = std::move(action)](const std::string& value) {
               if (takes > 0 && value.empty() && !read) return draft_.set_aside("it has no value");
-              if (takes > 0 && value.empty()) throw input_error("its value is missing", "Give it one, or remove it.");
+              if (takes > 0 && value.empty())
+                throw input_error("its value is missing", "Give it one, or remove it.");
               if (read) read(value);
               draft_.check_filled(value);
               keep(value);
@@ -79,7 +80,8 @@ class SlurmReader {
     const auto [model, number] = cut(text, ':');
     shape_source_ = draft_.source;
     if (is_digits(text) || text.find_first_of("${<") == 0) return count_of(text, 0);
-    draft_.note(fmt::format("the GPU model {} is set aside: a group or a machine type chooses that", in_quotes(model)));
+    draft_.note(fmt::format("the GPU model {} is set aside: a group or a machine type chooses that",
+                            in_quotes(model)));
     return contains(text, ":") ? count_of(number, 0) : 1;
   }
 
@@ -142,9 +144,9 @@ class SlurmReader {
 
   void read_hosts(const std::string& list) {
     const auto ours = [&](const std::string& host) {
-      return is_digits(host.substr(0, 1)) || std::ranges::any_of(draft_.setting.choices.groups, [&](const auto& group) {
-               return host.starts_with(group + "-");
-             });
+      return is_digits(host.substr(0, 1)) ||
+             std::ranges::any_of(draft_.setting.choices.groups,
+                                 [&](const auto& group) { return host.starts_with(group + "-"); });
     };
     if (!list.empty() && std::ranges::all_of(pieces(list, ","), ours)) return keep(list);
     draft_.set_aside(other_hosts);
@@ -152,8 +154,11 @@ class SlurmReader {
 
   void read_dependencies(const std::string& text) {
     using enum Dependency::Until;
-    static const std::map<std::string_view, Dependency::Until> kinds{
-        {"after", started}, {"afterok", succeeded}, {"afternotok", failed}, {"afterany", ended}, {"aftercorr", same_task_succeeded}};
+    static const std::map<std::string_view, Dependency::Until> kinds{{"after", started},
+                                                                     {"afterok", succeeded},
+                                                                     {"afternotok", failed},
+                                                                     {"afterany", ended},
+                                                                     {"aftercorr", same_task_succeeded}};
     request_.dependencies.clear();
     request_.any_dependency = contains(text, "?");
     for (const auto& condition : pieces(text, ",?")) {
@@ -171,8 +176,9 @@ class SlurmReader {
   void read_mail_events(const std::string& list) {
     const auto events = pieces(lower(list), ",");
     for (const auto& event : events) {
-      if (!among(event, "none begin end fail requeue all invalid_depend stage_out time_limit time_limit_90 "
-                        "time_limit_80 time_limit_50 array_tasks"))
+      if (!among(event,
+                 "none begin end fail requeue all invalid_depend stage_out time_limit time_limit_90 "
+                 "time_limit_80 time_limit_50 array_tasks"))
         not_valid(event, "an event such as BEGIN, END, FAIL or ALL");
     }
     const auto has = [&](const char* event) {
@@ -183,7 +189,9 @@ class SlurmReader {
 
   Rules rules() {
     auto& needs = request_.needs;
-    const auto text = [](std::string& place) { return [&place](const std::string& value) { place = value; }; };
+    const auto text = [](std::string& place) {
+      return [&place](const std::string& value) { place = value; };
+    };
     const auto renamed = [this](std::string_view name, const Rule& rule) -> Action {
       return [this, name, apply = rule.apply](const std::string& value) {
         draft_.note(fmt::format("taken as {}", name));
@@ -230,12 +238,14 @@ class SlurmReader {
         kept("-i --input", 1, text(draft_.invocation().input)),
         kept("--open-mode", 1,
              [&](const auto& value) {
-               draft_.invocation().output.replaces = draft_.invocation().errors.replaces = lower(value).starts_with('t');
+               draft_.invocation().output.replaces = draft_.invocation().errors.replaces =
+                   lower(value).starts_with('t');
              }),
         folder,
         {"--workdir", 1, renamed("--chdir", folder)},
         kept("-H --hold", 0, [&](const auto&) { request_.held = true; }),
-        kept("--requeue --no-requeue", 0, [&](const auto&) { request_.restartable = option_ == "--requeue"; }),
+        kept("--requeue --no-requeue", 0,
+             [&](const auto&) { request_.restartable = option_ == "--requeue"; }),
         kept("--mail-type", 1, [&](const auto& value) { read_mail_events(value); }),
         {"--mail-user", 1,
          [&](const auto& value) {
@@ -245,7 +255,8 @@ class SlurmReader {
         {"-p --partition", 1, [&](const auto& value) { read_partitions(value); }},
         {"-C --constraint", 1, [&](const auto& value) { read_constraint(value); }},
         {"-w --nodelist -x --exclude", 1, [&](const auto& value) { read_hosts(value); }},
-        kept("-b --begin --comment --deadline -m --distribution --export --export-file --gpu-bind --gres-flags "
+        kept("-b --begin --comment --deadline -m --distribution --export --export-file --gpu-bind "
+             "--gres-flags "
              "--hint --kill-on-invalid-dep --mem-bind --ntasks-per-core --signal --threads-per-core --tmp "
              "--wait-all-nodes",
              1),
@@ -254,7 +265,8 @@ class SlurmReader {
         kept("-k --no-kill --nice --propagate", Rule::joined_only),
         aside(draft_, "-A --account -q --qos --wckey --mcs-label", 1, no_accounts),
         aside(draft_, "--priority", 1, no_priorities),
-        aside(draft_, "-M --clusters --cluster --cluster-constraint -F --nodefile --batch --prefer", 1, other_hosts),
+        aside(draft_, "-M --clusters --cluster --cluster-constraint -F --nodefile --batch --prefer", 1,
+              other_hosts),
         aside(draft_,
               "-L --licenses --reservation --network --switches --acctg-freq --profile --power --cpu-freq "
               "--gpu-freq --delay-boot -S --core-spec --thread-spec --extra --segment",
@@ -291,16 +303,18 @@ class SlurmReader {
       throw input_error(fmt::format("{} do not fit on {} at {} a node", counted(tasks_, "task"),
                                     counted(*needs.max_nodes, "node"), a_node));
     }
-    const auto nodes = std::max<std::int64_t>(needs.nodes.value_or(1), a_node > 0 ? divided_up(tasks_, a_node) : 1);
+    const auto nodes =
+        std::max<std::int64_t>(needs.nodes.value_or(1), a_node > 0 ? divided_up(tasks_, a_node) : 1);
     if (node_gpus_ > 0 && needs.gpus == 0) needs.gpus = times(nodes, node_gpus_);
     needs.gpus_a_node = node_gpus_;
-    needs.processes = tasks_ > 0                          ? tasks_
-                      : gpu_tasks_ > 0 && needs.gpus > 0  ? times(needs.gpus, gpu_tasks_)
+    needs.processes = tasks_ > 0                         ? tasks_
+                      : gpu_tasks_ > 0 && needs.gpus > 0 ? times(needs.gpus, gpu_tasks_)
                       : a_node == 0 && task_gpus_ > 0 && needs.gpus > 0
                           ? static_cast<int>(divided_up(needs.gpus, task_gpus_))
                           : times(nodes, std::max(a_node, 1));
     if (needs.gpus == 0) needs.gpus = times(needs.processes, task_gpus_);
-    if (needs.gpus == 0 && gpu_tasks_ > 0) needs.gpus = static_cast<int>(divided_up(needs.processes, gpu_tasks_));
+    if (needs.gpus == 0 && gpu_tasks_ > 0)
+      needs.gpus = static_cast<int>(divided_up(needs.processes, gpu_tasks_));
     if (overcommits_) needs.processes = static_cast<int>(nodes);
     if (overcommits_) needs.processes_a_node = std::min(a_node, 1);
 
@@ -341,7 +355,8 @@ class SlurmReader {
   JobRequest& request_;
   std::string_view option_;
   Source shape_source_;
-  int tasks_ = 0, task_cpus_ = 0, least_cpus_ = 0, gpu_cpus_ = 0, gpu_tasks_ = 0, node_gpus_ = 0, task_gpus_ = 0;
+  int tasks_ = 0, task_cpus_ = 0, least_cpus_ = 0, gpu_cpus_ = 0, gpu_tasks_ = 0, node_gpus_ = 0,
+      task_gpus_ = 0;
   bool says_gpus_ = false, overcommits_ = false;
   std::optional<Bytes> node_memory_, cpu_memory_, gpu_memory_;
 };

@@ -16,13 +16,16 @@ bool is_name_letter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; 
 
 std::int64_t product(std::int64_t a, std::int64_t b, std::int64_t most, const std::string& most_in_words) {
   if (b > 0 && a > most / b)
-    throw input_error(fmt::format("that comes to more than {}, the most that a job may ask for", most_in_words));
+    throw input_error(
+        fmt::format("that comes to more than {}, the most that a job may ask for", most_in_words));
   return a * b;
 }
 
 }  // namespace
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 
 bool among(std::string_view word, std::string_view list) {
   return std::ranges::count(split(list, " "), word) > 0;
@@ -52,11 +55,12 @@ bool is_variable_name(std::string_view text) {
 }
 
 void not_valid(std::string_view text, std::string_view expected) {
-  throw input_error(fmt::format("{} is not {}", in_quotes(shown(Pattern(text))), expected),
-                    text.find_first_of("${<@") == std::string_view::npos
-                        ? ""
-                        : "It looks like a placeholder or a shell variable, and directives expand neither. Write "
-                          "the value itself.");
+  throw input_error(
+      fmt::format("{} is not {}", in_quotes(shown(Pattern(text))), expected),
+      text.find_first_of("${<@") == std::string_view::npos
+          ? ""
+          : "It looks like a placeholder or a shell variable, and directives expand neither. Write "
+            "the value itself.");
 }
 
 int count_of(std::string_view text, int least, int most) {
@@ -168,7 +172,8 @@ Pattern with_blanks(std::string_view text, const std::map<std::string, Pattern>&
 Pattern under(const Pattern& folder, const Pattern& path) {
   const bool absolute = path.starts_with('/') || path.starts_with(blank(Blank::home)) ||
                         path.starts_with(blank(Blank::submit_folder));
-  return absolute || folder == "." || path.empty() ? path : folder + (folder.ends_with('/') ? "" : "/") + path;
+  return absolute || folder == "." || path.empty() ? path
+                                                   : folder + (folder.ends_with('/') ? "" : "/") + path;
 }
 
 }  // namespace muster::jobscript

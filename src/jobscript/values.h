@@ -4,7 +4,8 @@
 
 #include "model/job_request.h"
 
-/// The values that directives hold. Each parser throws an input Error that quotes the text and shows a valid form.
+/// The values that directives hold. Each parser throws an input Error that quotes the text and shows a valid
+/// form.
 namespace muster::jobscript {
 
 inline constexpr int count_limit = 10'000'000;

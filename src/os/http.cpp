@@ -79,8 +79,9 @@ beast::error_code receive(Stream& stream, Parser& parser, std::uint64_t limit) {
 Request read_request(Stream& stream, std::size_t limit) {
   beast::http::request_parser<string_body> parser;
   if (const auto error = receive(stream, parser, limit)) {
-    throw input_error("cannot read the request: " + error.message(),
-                      fmt::format("A request is HTTP/1.1, of at most {}.", format_bytes(static_cast<Bytes>(limit))));
+    throw input_error(
+        "cannot read the request: " + error.message(),
+        fmt::format("A request is HTTP/1.1, of at most {}.", format_bytes(static_cast<Bytes>(limit))));
   }
   auto message = parser.release();
   const auto url = boost::urls::parse_origin_form(message.target());

@@ -34,7 +34,8 @@ class SchedulerContract : public testing::Test {
   }
 
   std::string submit(const std::string& script, const Strings& options = {}) {
-    return scheduler.submit({.script = script, .request = {.name = "job"}, .options = options, .owner = rig().owner});
+    return scheduler.submit(
+        {.script = script, .request = {.name = "job"}, .options = options, .owner = rig().owner});
   }
 
   JobReport job(const std::string& label) {

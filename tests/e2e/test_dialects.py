@@ -167,15 +167,19 @@ def test_qsub_qstat_and_qdel(cluster):
         qstat -xf $a | grep Exit
         qdel $(cat STDIN.o*-7)
         qstat
+        export file=mine
+        echo 'echo $file $(cat $PBS_NODEFILE | wc -l); exit 4' |
+            qsub -zV -W block=true -l nodes=1:ppn=2+1 -o blocked 2>/dev/null || echo $? $(cat blocked)
         """).splitlines()
     first = int(said[0].split(".")[0])
     assert [line.strip() for line in said] == [
         f'{first}.head|{first + 1}[].head|{first + 2}|Your job-array {first + 3}.1-5:2 ("sleep") has been submitted',
         f"{first}.head first H", f"{first + 1}[].head STDIN H", "job_state = H", f"{first + 2} last hqw",
         f"{cluster.json('status')['user']} has deleted job {first + 3}",
-        f"yes no {first}.head", f"yes no {first}.head", f"{first + 4}.head", "Exit_status = 0"]
+        f"yes no {first}.head", f"yes no {first}.head", f"{first + 4}.head", "Exit_status = 0", "4 mine 3"]
     for command, cause in (("echo true | qsub -l walltime=soon", "'soon' is not a time"), ("qsub none", "none"),
-                           ("echo true | qsub -l nodes=1:ppn=3", "3 CPUs on a node"), ("qdel 999", "Unknown Job")):
+                           ("echo true | qsub -l nodes=1:ppn=3", "3 CPUs on a node"), ("qdel 999", "Unknown Job"),
+                           ("echo true | qsub -o /nowhere/out", "cannot be made")):
         result = cluster.attempt("exec", "--", "bash", "-c", command)
         assert result.returncode != 0 and cause in result.stderr and result.stdout == "", result.stderr
 

@@ -1,5 +1,6 @@
 #include "jobscript/jobscript.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "jobscript/qsub.h"
@@ -58,28 +59,44 @@ TEST(JobScript, TotalsAreWhatTheScriptSaysAndNoMore) {
       {"#BSUB -n 8 -R 'span[ptile=4] rusage[mem=1024]' -gpu num=2", {2, 8, 4, 2 * gib}},
       {"#BSUB -n4 -R rusage[mem=1GB/task] -R affinity[core(2)]", {unsaid, 8, unsaid, 4 * gib}},
       {"#BSUB -M 4194304", {.memory = 4 * gib}},
-      {condor + "RequestCpus = 2\nn = 1024\nrequest_memory = 2 * $(N)\nrequest_GPUs=1\nqueue", {unsaid, 2, 1, 2 * gib}},
+      {condor + "RequestCpus = 2\nn = 1024\nrequest_memory = 2 * $(N)\nrequest_GPUs=1\nqueue",
+       {unsaid, 2, 1, 2 * gib}},
   };
   for (const auto& [text, totals] : cases) EXPECT_EQ(request_of(text).totals, totals) << text;
 }
 
 TEST(JobScript, TheSameTimeMeansSomethingElseInEachDialect) {
   const std::vector<std::pair<std::string, std::optional<Duration>>> cases{
-      {"#SBATCH -t 90", 90min},         {"#PBS -l walltime=90", 90s},      {"#$ -l h_rt=90", 90s},
-      {"#BSUB -W 90", 90min},           {"#SBATCH -t 10:30", 11min},       {"#PBS -l walltime=10:30", 630s},
-      {"#BSUB -W 10:30", 630min},       {"#$ -l h_rt=1::1", 3601s},        {"#SBATCH --time=2-12", 60h},
-      {"#SBATCH -t 1-1:30", 25h + 30min}, {"#SBATCH -t 0", unsaid},        {"#$ -l h_rt=60,s_rt=50", 60s},
-      {"#$ -l h_cpu=60", unsaid},       {"#PBS -l walltime=1\n#PBS -l walltime=2", 2s},
+      {"#SBATCH -t 90", 90min},
+      {"#PBS -l walltime=90", 90s},
+      {"#$ -l h_rt=90", 90s},
+      {"#BSUB -W 90", 90min},
+      {"#SBATCH -t 10:30", 11min},
+      {"#PBS -l walltime=10:30", 630s},
+      {"#BSUB -W 10:30", 630min},
+      {"#$ -l h_rt=1::1", 3601s},
+      {"#SBATCH --time=2-12", 60h},
+      {"#SBATCH -t 1-1:30", 25h + 30min},
+      {"#SBATCH -t 0", unsaid},
+      {"#$ -l h_rt=60,s_rt=50", 60s},
+      {"#$ -l h_cpu=60", unsaid},
+      {"#PBS -l walltime=1\n#PBS -l walltime=2", 2s},
       {"#PBS -l walltime=1,select=1\n#PBS -l walltime=2", 1s}};
   for (const auto& [text, limit] : cases) EXPECT_EQ(request_of(text).time_limit, limit) << text;
 }
 
 TEST(JobScript, ArraysAreCounted) {
   const std::vector<std::tuple<std::string, int, int>> cases{
-      {"#SBATCH --array=0,6,16-32:4%2", 7, 2}, {"#SBATCH -a 1-5,3", 5, 5},         {"#PBS -t 5", 1, 1},
-      {"#PBS -J 0-9:3", 4, 4},                 {"#$ -t 1-10:2 -tc 3", 5, 3},       {"#BSUB -J a[1-9:2,20]%4", 6, 4},
-      {condor + "queue 5\nqueue", 6, 6},       {condor + "queue 2 in (a, b c)", 6, 6},
-      {condor + "queue a,b from (\n1 2\n# no\n3,4\n)", 2, 2}, {condor + "queue 100000", 100'000, 100'000}};
+      {"#SBATCH --array=0,6,16-32:4%2", 7, 2},
+      {"#SBATCH -a 1-5,3", 5, 5},
+      {"#PBS -t 5", 1, 1},
+      {"#PBS -J 0-9:3", 4, 4},
+      {"#$ -t 1-10:2 -tc 3", 5, 3},
+      {"#BSUB -J a[1-9:2,20]%4", 6, 4},
+      {condor + "queue 5\nqueue", 6, 6},
+      {condor + "queue 2 in (a, b c)", 6, 6},
+      {condor + "queue a,b from (\n1 2\n# no\n3,4\n)", 2, 2},
+      {condor + "queue 100000", 100'000, 100'000}};
   for (const auto& [text, tasks, at_once] : cases) {
     const auto request = request_of(text);
     EXPECT_EQ(std::pair(request.tasks, request.needs.at_once), std::pair(tasks, at_once)) << text;
@@ -140,7 +157,9 @@ TEST(JobScript, WhatCannotBeReadOrHonouredIsRefusedWithItsLine) {
       {"queue from ls |\n" + condor, "runs no command"},
       {"queue from list.txt\n" + condor, "list.txt"}};
   for (const auto& [text, cause] : cases) {
-    EXPECT_THAT(refusal_of("# first\n" + text), testing::AllOf(testing::StartsWith("job:2: "), HasSubstr(cause))) << text;
+    EXPECT_THAT(refusal_of("# first\n" + text),
+                testing::AllOf(testing::StartsWith("job:2: "), HasSubstr(cause)))
+        << text;
   }
   EXPECT_THAT(refusal_of(condor), HasSubstr("queues no job"));
   EXPECT_THAT(refusal_of("\xEF\xBB\xBF \r\n"), HasSubstr("empty"));
@@ -159,7 +178,9 @@ TEST(JobScript, WhatIsPassedOverIsNoted) {
       {condor + "request_cpu = 4\nqueue", "no such command"}};
   for (const auto& [text, cause] : cases) {
     const auto request = request_of(text);
-    EXPECT_THAT(notes_in_words(request, "job"), Contains(testing::AllOf(HasSubstr("job:2: "), HasSubstr(cause)))) << text;
+    EXPECT_THAT(notes_in_words(request, "job"),
+                Contains(testing::AllOf(HasSubstr("job:2: "), HasSubstr(cause))))
+        << text;
     EXPECT_EQ(request.totals.cpus, unsaid) << text;
   }
 }
@@ -177,14 +198,18 @@ TEST(JobScript, CommentsAndShellAreNotTakenForDirectives) {
 
 TEST(JobScript, OnlyThisClustersWordsChooseMachines) {
   const Setting setting{.choices = choices_in({Group{.name = "big", .features = {"fast"}}})};
-  const auto slurm = request_of("#SBATCH -p debug,big -A x\n#SBATCH -C 'fast&ib&arm64' --gres=gpu:a100:2,tmp:9G", setting);
+  const auto slurm =
+      request_of("#SBATCH -p debug,big -A x\n#SBATCH -C 'fast&ib&arm64' --gres=gpu:a100:2,tmp:9G", setting);
   EXPECT_THAT(slurm.own_lines[0].words, ElementsAre("-pbig"));
   EXPECT_THAT(slurm.own_lines[1].words, ElementsAre("-Cfast&arch=aarch64", "--gres=gpu:2"));
   EXPECT_THAT(slurm.needs.features, ElementsAre("big", "fast"));
-  EXPECT_THAT(request_of("#PBS -q big -l nodes=1:ib:fast", setting).needs.features, ElementsAre("big", "fast"));
-  EXPECT_THAT(request_of("#SBATCH -C c7g.4xlarge", {.choices = {.any_type = true}}).needs.features, ElementsAre("c7g.4xlarge"));
-  for (const auto& text : Strings{"#$ -l arch=lx-arm64", "#PBS -l select=1:arch=aarch64", "#BSUB -R select[type==AARCH64]",
-                                  condor + "requirements = (Arch == \"aarch64\") && HasDocker\nqueue"})
+  EXPECT_THAT(request_of("#PBS -q big -l nodes=1:ib:fast", setting).needs.features,
+              ElementsAre("big", "fast"));
+  EXPECT_THAT(request_of("#SBATCH -C c7g.4xlarge", {.choices = {.any_type = true}}).needs.features,
+              ElementsAre("c7g.4xlarge"));
+  for (const auto& text :
+       Strings{"#$ -l arch=lx-arm64", "#PBS -l select=1:arch=aarch64", "#BSUB -R select[type==AARCH64]",
+               condor + "requirements = (Arch == \"aarch64\") && HasDocker\nqueue"})
     EXPECT_EQ(request_of(text).needs.arch, "aarch64") << text;
 }
 
@@ -221,8 +246,8 @@ TEST(JobScript, EachQueueStatementTakesTheValuesInForce) {
 }
 
 TEST(JobScript, MacrosThatDoubleAreStopped) {
-  std::string text = condor + "a0 = x\n";
-  for (int i = 1; i < 30; ++i) text += "a" + std::to_string(i) + " = $(a" + std::to_string(i - 1) + ")$(a" + std::to_string(i - 1) + ")\n";
+  std::string text = condor + "a0 = " + std::string(100'000, 'x') + "\n";
+  for (int i = 1; i < 30; ++i) text += fmt::format("a{0} = $(a{1})$(a{1})\n", i, i - 1);
   EXPECT_THAT(refusal_of(text + "arguments = $(a29)\nqueue"), HasSubstr("expand to more than"));
 }
 
@@ -230,11 +255,13 @@ TEST(Qsub, OptionsBeatTheScriptAndChooseTheDialectWhereItDoesNot) {
   const Qsub pbs({"-lwalltime=9", "a.pbs", "-N", "b"});
   EXPECT_EQ(pbs.file(), "a.pbs");
   const auto job = pbs.read("#PBS -N a -l walltime=1,select=1 -J 1-2", {});
-  EXPECT_EQ(std::tuple(job.request.name, job.request.time_limit, shown(job.announcement)), std::tuple("b", 9s, "<job>[].head "));
+  EXPECT_EQ(std::tuple(job.request.name, job.request.time_limit, shown(job.announcement)),
+            std::tuple("b", 9s, "<job>[].head "));
 
   const auto gridengine = Qsub({"-pe", "smp", "2", "-j", "y", "run.sh", "-N"}).read("true", {});
   EXPECT_EQ(shown(gridengine.announcement), "Your job <job> (\"run.sh\") has been submitted ");
-  EXPECT_THAT(shown_all(gridengine.request.invocations[0].command), ElementsAre("/bin/bash", "<script>", "-N"));
+  EXPECT_THAT(shown_all(gridengine.request.invocations[0].command),
+              ElementsAre("/bin/bash", "<script>", "-N"));
 
   EXPECT_EQ(Qsub({"-V"}).file(), "-");
   EXPECT_EQ(Qsub({"--", "echo", "a b"}).read("", {}).script, "'echo' 'a b'\n");

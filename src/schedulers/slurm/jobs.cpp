@@ -40,7 +40,7 @@ std::string submit_job(const Submission& submission) {
                .env = {"HOME=" + home.string(), "USER=" + submission.owner, "LOGNAME=" + submission.owner,
                        "SHELL=/bin/bash", "LANG=C.UTF-8", "PATH=/usr/local/bin:/usr/bin:/bin"},
                .clear_env = true},
- submit_script(submission));
+              submit_script(submission));
   if (result.status != 0 || !parse_integer(trim(result.out))) throw input_error(refusal(result.err));
   return std::string(trim(result.out));
 }

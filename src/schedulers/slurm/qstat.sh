@@ -67,9 +67,9 @@ function pbs_full() {
 }
 function pbs_row(first, form) {
   if (wide == "true") {
-    form = "%-15s %-8s %-8s %-10s %-6s %3s %3s %-6s %-8s %s %s\n"
-    if (first) printf "\nhead:\n%64s%s\n" form form, "", "Req'\''d  Req'\''d      Elap", "Job ID", "Username", "Queue", "Jobname", "SessID", "NDS", "TSK", "Memory", "Time", "S", "Time",
-      "---------------", "--------", "--------", "----------", "------", "---", "---", "------", "--------", "-", "--------"
+    form = "%-15s %-10s %-8s %-10s %-6s %3s %3s %-6s %-8s %s %s\n"
+    if (first) printf "\nhead:\n%66s%s\n" form form, "", "Req'\''d  Req'\''d      Elap", "Job ID", "Username", "Queue", "Jobname", "SessID", "NDS", "TSK", "Memory", "Time", "S", "Time",
+      "---------------", "----------", "--------", "----------", "------", "---", "---", "------", "--------", "-", "--------"
     printf form, pbs_id(), $5, "all", word, "--", $7 + 0, $8, "--", clock($10), state(), clock($9)
   } else {
     form = "%-17s %-16s %-16s %8s %s %s\n"

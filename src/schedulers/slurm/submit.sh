@@ -1,6 +1,5 @@
 # shellcheck shell=bash disable=SC2317 # which functions are called depends on the job
 # Gives one job to sbatch, as whoever runs this, and prints its label.
-script=@script@
 options=(@options@)
 either=@either@
 overrides=(@overrides@)
@@ -39,7 +38,12 @@ begin_at() {
   options+=("--begin=$when")
 }
 
-await() { conditions+=("$1:$2"); }
+# await CONDITION ID. Slurm takes a condition on a job that it has forgotten as met.
+await() {
+  conditions+=("$1:$2")
+  [[ $1 != afterok && $1 != afternotok ]] || squeue --states=all --jobs="$2" >/dev/null 2>&1 ||
+    echo "Slurm does not know job $2, or has forgotten how it ended, so this one does not wait for it." >&2
+}
 
 # await_named CONDITION WILDCARD. Slurm lists a job until five minutes after its end.
 await_named() {
@@ -47,7 +51,7 @@ await_named() {
   listing=$(squeue --noheader --me --states=all --format='%F %j') || exit 1
   while read -r id name; do
     # shellcheck disable=SC2053 # it is a wildcard
-    [[ -z $id || $name != $2 ]] || await "$1" "$id"
+    [[ -z $id || $name != $2 ]] || conditions+=("$1:$id")
   done < <(sort -u <<<"$listing")
   ((${#conditions[@]} == before)) || return 0
   [[ $1 == afterany || $1 == aftercorr ]] || refuse "the job's dependency names $2, and no job of yours in the queue is called that"
@@ -64,7 +68,9 @@ fi
 
 file=$(mktemp /tmp/submit-XXXXXXXX) || exit 1
 trap 'rm -f "$file"' EXIT
-printf %s "$script" >"$file" || exit 1
+{
+  cat >"$file" @script@
+} || exit 1
 
 # The caller's variables as they were before any of this script's hid them. Inside a job, Slurm's describe that
 # job, and would pass for the new one's.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "embedded/slurm.h"
 #include "os/file.h"
@@ -28,18 +29,22 @@ std::string own_script(const Submission& submission) {
   for (const auto& own : submission.request.own_lines) {
     auto& line = text.at(own.line - 1);
     line = own.words.empty() ? "#" + line : "#SBATCH";
-    for (const auto& word : own.words) line += " \"" + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + "\"";
+    for (const auto& word : own.words)
+      line += " \"" + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + "\"";
   }
-  return fmt::format("{}{}", submission.script.starts_with("#!") ? "" : "#!/bin/bash\n", fmt::join(text, "\n"));
+  return fmt::format("{}{}", submission.script.starts_with("#!") ? "" : "#!/bin/bash\n",
+                     fmt::join(text, "\n"));
 }
 
 Strings shape_options(const Needs& needs) {
   const auto megabytes = [](Bytes size) { return (size + mebibyte - 1) / mebibyte; };
-  Strings options{fmt::format("--ntasks={}", needs.processes), fmt::format("--cpus-per-task={}", needs.cpus_a_process)};
+  Strings options{fmt::format("--ntasks={}", needs.processes),
+                  fmt::format("--cpus-per-task={}", needs.cpus_a_process)};
   const auto add = [&](std::int64_t value, std::string_view option, std::string_view unit = "") {
     if (value > 0) options.push_back(fmt::format("{}{}{}", option, value, unit));
   };
-  if (needs.nodes) options.push_back(fmt::format("--nodes={}-{}", *needs.nodes, needs.max_nodes.value_or(*needs.nodes)));
+  if (needs.nodes)
+    options.push_back(fmt::format("--nodes={}-{}", *needs.nodes, needs.max_nodes.value_or(*needs.nodes)));
   add(needs.processes_a_node, "--ntasks-per-node=");
   add(megabytes(needs.memory_a_node), "--mem=", "M");
   add(megabytes(needs.memory_a_cpu), "--mem-per-cpu=", "M");
@@ -56,9 +61,11 @@ Strings options_for(const JobRequest& request) {
   // qstat answers in the words of the scheduler that the comment names.
   options.insert(options.end(), {"--job-name=" + request.name, "--comment=" + name_of(request.dialect)});
   if (request.time_limit)
-    options.push_back(fmt::format("--time={}", std::chrono::ceil<std::chrono::minutes>(*request.time_limit).count()));
+    options.push_back(
+        fmt::format("--time={}", std::chrono::ceil<std::chrono::minutes>(*request.time_limit).count()));
   Strings ranges;
-  for (const auto& range : request.array) ranges.push_back(fmt::format("{}-{}:{}", range.first, range.last, range.step));
+  for (const auto& range : request.array)
+    ranges.push_back(fmt::format("{}-{}:{}", range.first, range.last, range.step));
   if (!ranges.empty()) {
     options.push_back(fmt::format("--array={}{}", fmt::join(ranges, ","),
                                   request.throttle > 0 ? fmt::format("%{}", request.throttle) : ""));
@@ -78,15 +85,14 @@ Strings options_for(const JobRequest& request) {
 std::string file_word(const Pattern& path, bool array) {
   const auto text = [&](std::string_view plain) {
     if (plain.find('\\') != std::string_view::npos)
-      throw input_error(fmt::format("Slurm cannot write to {}, which has a backslash", in_quotes(shown(path))), "Choose another name.");
+      throw input_error(
+          fmt::format("Slurm cannot write to {}, which has a backslash", in_quotes(shown(path))),
+          "Choose another name.");
     return shell_quote(replaced(plain, "%", "%%"));
   };
-  const std::map<Blank, std::string> words{{Blank::job, array ? "%A" : "%j"},
-                                           {Blank::task, "%a"},
-                                           {Blank::user, "\"$USER\""},
-                                           {Blank::home, "\"$HOME\""},
-                                           {Blank::host, "%N"},
-                                           {Blank::submit_folder, "\"${PWD//%/%%}\""}};
+  const std::map<Blank, std::string> words{
+      {Blank::job, array ? "%A" : "%j"}, {Blank::task, "%a"}, {Blank::user, "\"$USER\""},
+      {Blank::home, "\"$HOME\""},        {Blank::host, "%N"}, {Blank::submit_folder, "\"${PWD//%/%%}\""}};
   return path.empty() ? "''" : fill(path, text, [&](Blank which) { return words.at(which); });
 }
 
@@ -107,8 +113,9 @@ std::string steps_for(const JobRequest& request) {
   }
   constexpr std::array conditions{"after", "afterok", "afternotok", "afterany", "aftercorr"};
   for (const auto& dependency : request.dependencies) {
-    steps += fmt::format("{} {} {}\n", dependency.by_name ? "await_named" : "await",
-                         conditions.at(static_cast<std::size_t>(dependency.until)), shell_quote(dependency.job));
+    steps +=
+        fmt::format("{} {} {}\n", dependency.by_name ? "await_named" : "await",
+                    conditions.at(static_cast<std::size_t>(dependency.until)), shell_quote(dependency.job));
   }
   if (!request.inherits_all) steps += "inherit_only " + as_words(request.inherited) + "\n";
   return steps;
@@ -122,7 +129,7 @@ std::string submit_script(const Submission& submission) {
   auto options = own ? Strings{"--job-name=" + request.name} : options_for(request);
   if (submission.waits) options.emplace_back("--wait");
   return render(embedded::submit_sh,
-                {{"script", shell_quote(own ? own_script(submission) : wrapper(submission))},
+                {{"script", here_document(own ? own_script(submission) : wrapper(submission))},
                  {"options", as_words(options)},
                  {"either", request.any_dependency ? "true" : "false"},
                  {"steps", own ? "" : steps_for(request)},

@@ -22,7 +22,8 @@ std::string array_of(const std::vector<Pattern>& patterns) {
   return fmt::format("({})", fmt::join(words, " "));
 }
 
-/// Assignments to wrapper.sh's variables. What is as it has them already is left out, to keep long lists short.
+/// Assignments to wrapper.sh's variables. What is as it has them already is left out, to keep long lists
+/// short.
 std::string describe(const Invocation& invocation, bool own_files) {
   std::string text;
   const auto set = [&](std::string_view name, const Pattern& value) {
@@ -38,7 +39,8 @@ std::string describe(const Invocation& invocation, bool own_files) {
   if (const auto& sandbox = invocation.sandbox) {
     text += fmt::format("m_sandbox=true m_keeps_paths={} m_inputs={} m_renamed={} ", sandbox->keeps_paths,
                         array_of(sandbox->inputs), array_of(sandbox->renamed));
-    if (sandbox->outputs) text += fmt::format("m_lists_outputs=true m_outputs={} ", array_of(*sandbox->outputs));
+    if (sandbox->outputs)
+      text += fmt::format("m_lists_outputs=true m_outputs={} ", array_of(*sandbox->outputs));
   }
   return text + "m_command=" + array_of(invocation.command);
 }
@@ -62,6 +64,12 @@ std::string branches(std::span<const Invocation> invocations, bool own_files, bo
 
 }  // namespace
 
+std::string here_document(const std::string& text) {
+  auto end_mark = "END_" + digest(text);
+  while (text.find(end_mark) != std::string::npos) end_mark = "END_" + digest(end_mark + text);
+  return fmt::format("<<'{0}'\n{1}{2}{0}", end_mark, text, text.ends_with('\n') ? "" : "\n");
+}
+
 JobFiles files_of(const JobRequest& request) {
   const auto& first = request.invocations.front();
   const bool alike = std::ranges::all_of(request.invocations, [&](const Invocation& invocation) {
@@ -79,26 +87,25 @@ std::string wrapper(const Submission& submission) {
   const auto& request = submission.request;
   const auto& first = request.invocations.front();
   const auto files = files_of(request);
-  const auto& script = submission.script;
-  auto end_mark = "END_" + digest(script);
-  while (script.find(end_mark) != std::string::npos) end_mark = "END_" + digest(end_mark + script);
-
   Strings layout;
   for (const auto& run : request.layout) layout.push_back(fmt::format("{}(x{})", run.processes, run.nodes));
-  const bool own_variables =
-      std::ranges::any_of(request.invocations, [&](const auto& invocation) { return invocation.variables != first.variables; });
-  auto text = render(
-      embedded::wrapper_sh,
-      {{"script", fmt::format("<<'{0}'\n{1}{2}{0}", end_mark, script, script.ends_with('\n') ? "" : "\n")},
-       {"layout", shell_quote(fmt::format("{}", fmt::join(layout, ",")))},
-       {"gpus", std::to_string(request.needs.gpus_a_node > 0 ? request.needs.gpus_a_node : request.needs.gpus)},
-       {"replaced", fmt::format("{} {}", files.output.replaces ? "1" : "", files.errors.replaces && !files.joined ? "2" : "")},
-       {"sandbox", std::string(embedded::sandbox_sh)},
-       {"task", branches(request.invocations, files.are_links, own_variables) + "\n" + (own_variables ? "" : variables_of(first))}});
+  const bool own_variables = std::ranges::any_of(
+      request.invocations, [&](const auto& invocation) { return invocation.variables != first.variables; });
+  auto text = render(embedded::wrapper_sh,
+                     {{"script", here_document(submission.script)},
+                      {"layout", shell_quote(fmt::format("{}", fmt::join(layout, ",")))},
+                      {"gpus", std::to_string(request.needs.gpus_a_node > 0 ? request.needs.gpus_a_node
+                                                                            : request.needs.gpus)},
+                      {"replaced", fmt::format("{} {}", files.output.replaces ? "1" : "",
+                                               files.errors.replaces && !files.joined ? "2" : "")},
+                      {"sandbox", std::string(embedded::sandbox_sh)},
+                      {"task", branches(request.invocations, files.are_links, own_variables) + "\n" +
+                                   (own_variables ? "" : variables_of(first))}});
   if (text.size() > script_limit) {
-    throw input_error(fmt::format("the script and what its tasks run come to more than {}, the most that Slurm takes",
-                                  format_bytes(script_limit)),
-                      "Queue fewer jobs from one file, or tell them apart by their number alone.");
+    throw input_error(
+        fmt::format("the script and what its tasks run come to more than {}, the most that Slurm takes",
+                    format_bytes(script_limit)),
+        "Queue fewer jobs from one file, or tell them apart by their number alone.");
   }
   return text;
 }

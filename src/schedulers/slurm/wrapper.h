@@ -7,6 +7,9 @@ namespace muster::slurm {
 /// The batch script that runs a job of another scheduler's dialect. It holds the job's own script unchanged.
 std::string wrapper(const Submission& submission);
 
+/// A redirection that gives a command `text` unchanged, with a line end at its end.
+std::string here_document(const std::string& text);
+
 struct JobFiles {
   Stream output;
   Stream errors;
