@@ -16,6 +16,7 @@
 #include "providers/local/local_sites.h"
 #include "schedulers/slurm/admission.h"
 #include "schedulers/slurm/slurm_scheduler.h"
+#include "schedulers/slurm/submit_script.h"
 
 namespace muster {
 namespace {
@@ -39,7 +40,7 @@ os::Path muster_home() {
   const auto courier = delivery::make_delivery();
   control::Cluster cluster{
       store, *provider, *scheduler, *boot, *courier, wall_time, [] { return os::random_hex(12); }};
-  api::serve(cluster, site, boot_id, boot::enrolment_port);
+  api::serve(cluster, site, boot_id, boot::enrolment_port, slurm::submit_script);
 }
 
 int run(const Strings& words) {

@@ -69,7 +69,7 @@ Duration Controller::reconcile_nodes() {
   }
   last_pass_ = outcome;
   in_flux_ = outcome.in_flux;
-if (outcome.awaits_jobs) jobs_.wake(1s);
+  if (outcome.awaits_jobs) jobs_.wake(1s);
   if (outcome.in_flux || outcome.short_of_money) budget_.wake(1s);
   return std::min<Duration>(outcome.next - cluster_.now(), 1min);
 }

@@ -109,9 +109,9 @@ void NodeReconciler::keep_copies(const policy::Snapshot& snapshot) {
 }
 
 NodeReconciler::Outcome NodeReconciler::pass(Time jobs_seen) {
-outcome_.problems.clear();
-auto snapshot = observe();
-snapshot.jobs_seen = jobs_seen;
+  outcome_.problems.clear();
+  auto snapshot = observe();
+  snapshot.jobs_seen = jobs_seen;
   auto decision = policy::decide(snapshot);
   commit(decision);
   outcome_.next = decision.next;
@@ -128,7 +128,7 @@ snapshot.jobs_seen = jobs_seen;
   const bool soon = decision.in_flux || !outcome_.problems.empty();
   outcome_.in_flux = decision.in_flux;
   outcome_.awaits_jobs = decision.awaits_jobs;
-outcome_.short_of_money = decision.short_of_money;
+  outcome_.short_of_money = decision.short_of_money;
   outcome_.next = std::min(outcome_.next, snapshot.now + (soon ? retry : sweep));
   // A drain is confirmed by the next look, and a builder that has just become ready is copied at it.
   const auto to_copy = [](const Node& node) {

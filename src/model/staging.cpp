@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-
-
 #include "base/error.h"
 
 namespace muster {
@@ -14,13 +12,14 @@ bool is_web_address(const std::string& place) {
 }
 
 std::string_view before_comment(std::string_view line) {
-char quote = 0;
-for (std::size_t at = 1; at < line.size(); ++at) {
-const char letter = line[at];
-if (quote == 0 && letter == '#' && (line[at - 1] == ' ' || line[at - 1] == '\t')) return line.substr(0, at);
-if (quote != 0 ? letter == quote : letter == '"' || letter == '\'') quote = quote != 0 ? '\0' : letter;
-}
-return line;
+  char quote = 0;
+  for (std::size_t at = 1; at < line.size(); ++at) {
+    const char letter = line[at];
+    if (quote == 0 && letter == '#' && (line[at - 1] == ' ' || line[at - 1] == '\t'))
+      return line.substr(0, at);
+    if (quote != 0 ? letter == quote : letter == '"' || letter == '\'') quote = quote != 0 ? '\0' : letter;
+  }
+  return line;
 }
 
 Transfer read_transfer(std::string_view directive) {

@@ -249,7 +249,8 @@ class Decider {
     bool empty = false;
     if (node.role != Role::compute) {
       d_.awaits_jobs |= s_.jobs_seen < node.since + login_grace;
-empty = due(node.since + login_grace) && s_.jobs_seen >= node.since + login_grace && !s_.job_origins.contains(node.name);
+      empty = due(node.since + login_grace) && s_.jobs_seen >= node.since + login_grace &&
+              !s_.job_origins.contains(node.name);
       due(s_.now + login_grace);
     } else if (const auto slot = slot_of(node); slot.drained) {
       empty = slot.load == Load::empty || (node.idle_since && due(*node.idle_since + finishing_limit));

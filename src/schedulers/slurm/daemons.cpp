@@ -17,6 +17,7 @@
 #include "schedulers/slurm/nodes.h"
 #include "schedulers/slurm/paths.h"
 #include "schedulers/slurm/seed.h"
+#include "schedulers/slurm/submit_script.h"
 
 namespace muster::slurm {
 namespace {
@@ -84,7 +85,7 @@ std::string no_cgroups() {
 std::map<std::string, std::string> template_values(const Site& site, std::int64_t last_job) {
   return {{"service_user", site.single_account ? site.owner : "root"},
           {"state", paths::state()},
-{"program", site.spec.on_cloud() ? layout::cloud_program : layout::program},
+          {"program", site.spec.on_cloud() ? layout::cloud_program : layout::program},
           {"config", paths::config()},
           {"gate", paths::gate()},
           {"endings", paths::endings()},
@@ -141,6 +142,7 @@ void start_slurmctld(const Site& site, std::int64_t last_job) {
 std::size_t node_room() { return parse_integer(os::read_tail(room_file(), 20)).value_or(1024); }
 
 void prepare_head() {
+  publish_commands();
   for (const auto& folder : {paths::accounting(), paths::config(), paths::gate()})
     fs::create_directories(folder);
   for (const auto& file : {paths::log(), paths::endings(), paths::history(), paths::gate() / "bell"})
