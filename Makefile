@@ -40,9 +40,10 @@ stand-in:
 	@[ "$$(id -u)" != 0 ] || scripts/make-images.sh build/images nspawn
 
 format:
-	find src tests -name '*.cpp' -o -name '*.h' | xargs clang-format-19 -i
+	find bench src tests -name '*.cpp' -o -name '*.h' | xargs clang-format-19 -i
 
 bench: build stand-in
+	cmake --build --preset $(PRESET) --target choose_bench
 	PYTHONPATH=tests:tests/aws $(ISOLATED) /usr/bin/python3 bench/run.py $(NAME)
 
 rehearse: test-programs stand-in

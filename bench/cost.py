@@ -93,3 +93,12 @@ def neptune() -> Iterator[Figure]:
     yield Figure("Neptune's runs by the hour: node-hours without reuse", none["billed_node_s"] / 3600, "h")
     yield Figure("Neptune's runs by the hour: node-hours with auto", reuse["billed_node_s"] / 3600, "h")
     yield Figure("Neptune's runs: times cheaper", none["billed_node_s"] / reuse["billed_node_s"], "x", at_least=8)
+
+
+def choice() -> Iterator[Figure]:
+    if not (data := os.environ.get("MUSTER_TEST_DATA")):
+        print("cost-choice is skipped, since MUSTER_TEST_DATA is not set", flush=True)
+        return
+    program = pathlib.Path(PROGRAM).parent / "tests/choose_bench"
+    took = subprocess.check_output([program, f"{data}/catalog/instances.csv"])
+    yield Figure("choosing among 9,000 types", float(took), "ms", at_most=5)

@@ -15,7 +15,7 @@ LOCAL: Parts = {
     "first-line": first_line.measure, "burst": many.burst, "array": many.array, "commands": commands.commands,
     "idle": commands.idle}
 AWS: Parts = {"aws-node": aws.baked_node, "aws-up": aws.up, "aws-1000": aws.thousand, "aws-4000": aws.four_thousand}
-COST: Parts = {"cost-logs": cost.traces, "cost-neptune": cost.neptune}
+COST: Parts = {"cost-logs": cost.traces, "cost-neptune": cost.neptune, "cost-choice": cost.choice}
 PARTS = LOCAL | AWS | COST
 SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), **{name: [name] for name in PARTS}}
 

@@ -20,4 +20,7 @@ target_link_libraries(contract_tests PRIVATE fakes muster_aws muster_boot muster
 target_compile_definitions(contract_tests PRIVATE MUSTER_PACKAGES="${MUSTER_PACKAGES}")
 add_test(NAME contracts COMMAND contract_tests)
 
-add_custom_target(tests DEPENDS unit_tests simulation contract_tests)
+add_executable(choose_bench ../bench/choose.cpp)
+target_link_libraries(choose_bench PRIVATE muster_model muster_os)
+
+add_custom_target(tests DEPENDS unit_tests simulation contract_tests choose_bench)

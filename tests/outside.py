@@ -18,6 +18,10 @@ class Web(http.server.BaseHTTPRequestHandler):
         self.server.posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         self.answer(200)
 
+    def do_PUT(self):
+        while self.rfile.read1(1 << 20):
+            pass
+
     def do_GET(self):
         found = self.server.files.get(self.path.split("?")[0], 404)
         if isinstance(found, tuple):

@@ -32,6 +32,7 @@ std::string owner_name() {
 using Start = std::vector<Finding> (Sites::*)(Site&, bool, const Show&);
 
 Site bring_up(const Context& context, Site site, Start start, bool wait) {
+  const bool was_running = site.state == SiteState::running;
   Progress progress;
   for (const auto& warning : (context.sites(site).*start)(site, wait, progress.shower())) {
     progress.clear();
@@ -41,6 +42,7 @@ Site bring_up(const Context& context, Site site, Start start, bool wait) {
   const auto& spec = site.spec;
   auto status = context.call(site, {.method = "PUT", .path = "/api/v1/cluster", .body = dump(spec)});
   if (const auto why = status.at("budget").at("stopping"); !why.is_null()) {
+    if (was_running) return site;  // its jobs get their time to checkpoint
     shut_down(context, site, true);
     context.sites(site).stop(site, progress.shower());
     throw Error(fmt::format("cluster {} is paused, because {}", spec.name, why.get<std::string>()),

@@ -64,6 +64,9 @@ void print_request(const JobRequest& request, const Json& view) {
       {"Starts in", view.at("folder") == "." ? "the submit folder" : view.value("folder", "")},
       {"Output", file("output")},
       {"Errors", file("errors")}};
+  for (const auto& copy : view.at("staging"))
+    rows.push_back({"Copied " + copy.value("when", ""),
+                    fmt::format("{} to {}", copy.value("from", ""), copy.value("to", ""))});
   std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
   print_table(rows);
   for (const auto& note : view.at("notes")) fmt::print("Note: {}\n", note.get<std::string>());
@@ -78,6 +81,10 @@ int inspect(Context& context) {
   const JobScript script(context, choices);
   const auto& request = script.request;
   auto view = request_view(request, script.setting.file);
+  view["staging"] = Json::array();
+  for (const auto& each : script.transfers)
+    view["staging"].push_back(
+        {{"when", each.inward ? "before" : "after"}, {"from", each.from}, {"to", each.to}});
   view["machines"] = machines_for(context, request.needs, request.time_limit, request.tasks);
   context.report(view, [&] {
     print_request(request, view);

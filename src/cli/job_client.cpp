@@ -65,6 +65,7 @@ JobScript::JobScript(const Context& context, jobscript::Choices choices, bool in
     return found.out;
   };
   request = jobscript::read(text, reading);
+  transfers = read_transfers(text);
   options = split_words(context.arguments.value("sbatch").value_or(""));
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/context.h"
 #include "jobscript/jobscript.h"
+#include "model/staging.h"
 
 /// What `submit`, `run` and `logs` share.
 namespace muster::cli {
@@ -20,6 +21,7 @@ struct JobScript {
   Strings options;  ///< for the scheduler
   std::string text;
   JobRequest request;
+  std::vector<Transfer> transfers;
   Json looked_up = Json::object();
 };
 

@@ -21,46 +21,6 @@ Catalog catalog_for(const Context& context, const ClusterSpec& wish) {
   return context.sites(wish.provider).offerings(wish.region);
 }
 
-/// Whether a group of the file answers to all of these.
-bool has_features(const Group& group, const Strings& features) {
-  return std::ranges::all_of(features, [&](const std::string& feature) {
-    return feature == group.name || feature == group.type || feature.starts_with("arch=") ||
-           std::ranges::count(group.features, feature) > 0;
-  });
-}
-
-/// The file's own groups as a cloud would make them, or else every type.
-std::vector<Group> candidates(const ClusterSpec& spec, const Catalog& catalog, const Needs& needs) {
-  const auto own_arch = needs.arch.empty() ? os::own_architecture() : needs.arch;
-  std::vector<Group> all;
-  for (const auto& model : spec.groups) {
-    std::vector<Group> some;
-    for (const auto& type : catalog.types) {
-      const bool named = type.name == model.type || std::ranges::count(needs.features, type.name) > 0;
-      const bool large_enough = spec.automatic || (model.type.empty() && type.cpus >= model.cpus &&
-                                                   type.memory >= model.memory && type.gpus == 0);
-      if (named ? needs.arch.empty() || type.arch == needs.arch
-                : large_enough && type.arch == own_arch && suits_any_job(type))
-        some.push_back(group_of_type(type, model));
-    }
-    if (spec.automatic) all = std::move(some);
-    if (spec.automatic || some.empty()) continue;
-    auto& group =
-        all.emplace_back(std::ranges::min(some, {}, [](const Group& each) { return each.rates.usual; }));
-    group.name = model.name;
-    if (!spec.on_cloud()) group.hardware = {};
-    if (!spec.on_cloud() && model.type.empty())
-      std::tie(group.cpus, group.memory) = std::tie(model.cpus, model.memory);
-  }
-  // One that no machine has belongs to another site, and is set aside.
-  auto features = needs.features;
-  std::erase_if(features, [&](const auto& feature) {
-    return std::ranges::none_of(all, [&](const Group& group) { return has_features(group, {feature}); });
-  });
-  std::erase_if(all, [&](const Group& group) { return !has_features(group, features); });
-  return all;
-}
-
 }  // namespace
 
 ClusterSpec with_types(const Context& context, ClusterSpec wish) {
@@ -81,13 +41,10 @@ Json machines_for(const Context& context, const Needs& needs, std::optional<Dura
   if (spec.provider.empty()) spec.provider = "local";
   if (!file) spec.groups[0].max = node_limit;
   const auto catalog = catalog_for(context, spec);
-  const auto groups = candidates(spec, catalog, needs);
-  std::vector<Offer> offers;
-  std::ranges::transform(groups, std::back_inserter(offers), offer_of);
 
   auto choices = Json::array();
-  for (const auto& fit : best_fits(needs, offers, choices_shown)) {
-    const auto& group = groups[fit.offer];
+  for (const auto& [group, fit] :
+       best_machines(needs, spec, catalog.types, os::own_architecture(), choices_shown)) {
     const auto whole =
         time_limit ? Json(in_dollars(over(fit.hourly, billed_time(*time_limit, spec.billing))) * array_tasks)
                    : Json();

@@ -13,6 +13,9 @@ int report_up(const Context& context, const Site& site) {
   context.report(status, [&] {
     for (const auto& problem : status.value("problems", Json::array()))
       warn({.message = problem.at("message"), .remedy = problem.at("remedy")});
+    if (const auto why = status.value("/budget/stopping"_json_pointer, Json()); !why.is_null())
+      return fmt::print("Cluster {} is about to pause itself, because {}.\n", site.spec.name,
+                        why.get<std::string>());
     fmt::print("Cluster {} is {}. Log in with `muster shell`, or try `muster exec -- srun hostname`.\n",
                site.spec.name, context.arguments.has("no-wait") ? "starting" : "ready");
   });

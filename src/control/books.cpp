@@ -106,6 +106,23 @@ bool enter_expenses(Cluster& cluster, Time horizon) {
   return on_jobs;
 }
 
+void enter_orphans(Store& store, const std::vector<Machine>& orphans, Time now) {
+  const auto spec = store.spec();
+  store.transaction([&] {
+    for (const auto& machine : orphans) {
+      if (!store.note_orphan(machine.id)) continue;
+      Money dearest, own;
+      for (const auto& group : spec.groups) {
+        dearest = std::max(dearest, group.rates.at_most());
+        if (group.rates.types.contains(machine.type))
+          own = group.rates.types.at(machine.type) + group.rates.extras;
+      }
+      const auto amount = over(own > Money{} ? own : dearest, billed_time(0s, spec.billing));
+      if (amount > Money{}) store.add(Expense{.day = format_day(now), .kind = Spent::idle, .amount = amount});
+    }
+  });
+}
+
 std::map<std::string, Money> spent_by_users(Store& store, const ClusterSpec& spec, Time then) {
   std::map<std::string, Money> spent;
   store.at_once([&] {

@@ -13,6 +13,9 @@ policy::Funds funds(Store& store, const ClusterSpec& spec, Time now);
 /// went on jobs.
 bool enter_expenses(Cluster& cluster, Time horizon);
 
+/// Enters the least that is billed for each machine that never became a node's, once.
+void enter_orphans(Store& store, const std::vector<Machine>& orphans, Time now);
+
 /// What each user's jobs will have cost by `then`, if those that are running go on.
 std::map<std::string, Money> spent_by_users(Store& store, const ClusterSpec& spec, Time then);
 

@@ -118,6 +118,8 @@ NodeReconciler::Outcome NodeReconciler::pass(Time jobs_seen) {
 
   // Terminations first: they may free the capacity that the launches need.
   if (!decision.terminate.empty()) attempt([&] { cluster_.provider.terminate(decision.terminate); });
+  if (!decision.orphans.empty())
+    attempt([&] { enter_orphans(cluster_.store, decision.orphans, snapshot.now); });
   for (const auto& token : decision.launch) attempt([&] { launch(token, snapshot); });
   if (!decision.drain.empty()) attempt([&] { cluster_.scheduler.drain(decision.drain); });
   if (!decision.evict.empty()) attempt([&] { cluster_.scheduler.evict(decision.evict); });

@@ -135,6 +135,8 @@ Warden::Outcome Warden::pass(const Sight& sight) {
   const auto nodes = store.live_nodes();
   const bool working = std::ranges::any_of(nodes, [](const Node& node) { return node.role != Role::login; });
 
+  has_worked_ |= working;
+
   // A full disk must not keep the cluster from stopping, and what is not entered still counts.
   try {
     if (sight.enter_now || now >= entered_at_ + (working ? 10s : 1min)) {
@@ -168,19 +170,25 @@ Warden::Outcome Warden::pass(const Sight& sight) {
       outcome.barred = check_users(spec);
       return outcome;
     }
-    store.transaction([&] {
-      store.set("stopping", reason);
-      store.set("stopping since", dump(now));
-      if (working)
-        store.add(Event{0, now, "cluster", "budget", reason + ", so its jobs are signalled to stop"});
-    });
+    try {
+      store.transaction([&] {
+        store.set("stopping", reason);
+        store.set("stopping since", dump(now));
+        if (working)
+          store.add(Event{0, now, "cluster", "budget", reason + ", so its jobs are signalled to stop"});
+      });
+    } catch (const Error& error) {
+      spdlog::error("stopping at once, because {}, and {}", reason, error.what());
+      outcome.pause = true;
+      return outcome;
+    }
   }
   const Time since = Json::parse(store.setting("stopping since"));
   const bool holds_jobs = std::ranges::any_of(nodes, [](const Node& node) {
     return node.role != Role::login && node.state < NodeState::terminating;
   });
-  outcome.pause =
-      now >= (holds_jobs ? since + policy::checkpoint_time(spec) : began_ + grace_after_start(spec));
+  outcome.pause = holds_jobs ? now >= since + policy::checkpoint_time(spec)
+                             : has_worked_ || now >= began_ + grace_after_start(spec);
   outcome.stopping = true;
   outcome.next = 500ms;
   return outcome;

@@ -39,6 +39,7 @@ class Warden {
 
   Cluster& cluster_;
   Time began_;
+  bool has_worked_ = false;
   Time entered_at_;
   Time active_at_ = began_;
 };

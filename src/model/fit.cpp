@@ -36,11 +36,48 @@ std::optional<Fit> fit_on(const Needs& needs, const Offer& offer) {
   return Fit{0, static_cast<int>(nodes), static_cast<int>(tasks), {offer.hourly.micros * nodes / tasks}};
 }
 
-}  // namespace
-
-Offer offer_of(const Group& group) {
-  return {group.cpus, group.usable_memory(), group.hardware.gpus, group.max, group.rates.usual};
+Money usual_price(const MachineType& type, const Group& model) {
+  return model.spot && type.spot > Money{} ? type.spot : type.hourly;
 }
+
+/// With the software and the limits of `model`.
+Group group_of_type(const MachineType& type, const Group& model) {
+  auto group = model;
+  group.name = type.name.substr(0, 40);
+  std::ranges::replace_if(group.name, [](char c) { return c == '.' || c == '_'; }, '-');
+  std::tie(group.type, group.arch, group.cpus, group.memory) =
+      std::tie(type.name, type.arch, type.cpus, type.memory);
+  group.hardware = {.reserved = reserved_memory(type.memory), .gpus = type.gpus, .gpu = type.gpu};
+  group.rates = {.usual = usual_price(type, model), .types = {{type.name, type.hourly}}};
+  return group;
+}
+
+struct Candidate {
+  const MachineType* type;
+  const Group* model;
+};
+
+std::vector<Candidate> candidates(const Needs& needs, const ClusterSpec& wish,
+                                  const std::vector<MachineType>& types, const std::string& arch) {
+  std::vector<Candidate> all;
+  for (const auto& model : wish.groups) {
+    const auto first = all.size();
+    for (const auto& type : types) {
+      const bool named =
+          wish.automatic ? std::ranges::count(needs.features, type.name) > 0 : type.name == model.type;
+      const bool holds = wish.automatic || (model.type.empty() && type.cpus >= model.cpus &&
+                                            type.memory >= model.memory && type.gpus == 0);
+      if (named ? !needs.arch.empty() && type.arch != arch
+                : !holds || type.arch != arch || !suits_any_job(type))
+        continue;
+      if (wish.automatic || all.size() == first) all.push_back({&type, &model});
+      if (type.hourly < all.back().type->hourly) all.back().type = &type;
+    }
+  }
+  return all;
+}
+
+}  // namespace
 
 std::vector<Fit> best_fits(const Needs& needs, const std::vector<Offer>& offers, std::size_t count) {
   std::vector<Fit> fits;
@@ -66,16 +103,33 @@ std::vector<Fit> best_fits(const Needs& needs, const std::vector<Offer>& offers,
   return fits;
 }
 
-Group group_of_type(const MachineType& type, const Group& model) {
-  auto group = model;
-  group.name = type.name.substr(0, 40);
-  std::ranges::replace_if(group.name, [](char c) { return c == '.' || c == '_'; }, '-');
-  std::tie(group.type, group.arch, group.cpus, group.memory) =
-      std::tie(type.name, type.arch, type.cpus, type.memory);
-  group.hardware = {.reserved = reserved_memory(type.memory), .gpus = type.gpus, .gpu = type.gpu};
-  group.rates = {.usual = group.spot && type.spot > Money{} ? type.spot : type.hourly,
-                 .types = {{type.name, type.hourly}}};
-  return group;
+std::vector<std::pair<Group, Fit>> best_machines(const Needs& needs, const ClusterSpec& wish,
+                                                 const std::vector<MachineType>& types,
+                                                 const std::string& arch, std::size_t count) {
+  auto all = candidates(needs, wish, types, needs.arch.empty() ? arch : needs.arch);
+  // A feature that no machine has belongs to another site, and is set aside.
+  for (const auto& feature : needs.features) {
+    const auto lacks = [&](const Candidate& each) {
+      return feature != each.type->name && feature != each.model->name &&
+             std::ranges::count(each.model->features, feature) == 0;
+    };
+    if (!std::ranges::all_of(all, lacks)) std::erase_if(all, lacks);
+  }
+  std::vector<Offer> offers;
+  offers.reserve(all.size());
+  for (const auto& [type, model] : all) {
+    auto& offer = offers.emplace_back(Offer{type->cpus, type->memory - reserved_memory(type->memory),
+                                            type->gpus, model->max, usual_price(*type, *model)});
+    // A local node has exactly what its file says, and no GPU.
+    if (!wish.on_cloud() && !wish.automatic) offer = {model->cpus, model->memory, 0, offer.max, offer.hourly};
+  }
+  std::vector<std::pair<Group, Fit>> best;
+  for (const auto& fit : best_fits(needs, offers, count)) {
+    const auto& [type, model] = all[fit.offer];
+    best.emplace_back(group_of_type(*type, *model), fit);
+    if (!wish.automatic) best.back().first.name = model->name;
+  }
+  return best;
 }
 
 std::vector<Group> ladder(const std::vector<MachineType>& types, const Group& model,

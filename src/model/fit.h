@@ -16,8 +16,6 @@ struct Offer {
   Money hourly{};
 };
 
-Offer offer_of(const Group& group);
-
 struct Fit {
   std::size_t offer = 0;
   int nodes = 0;
@@ -30,8 +28,11 @@ struct Fit {
 /// or features.
 std::vector<Fit> best_fits(const Needs& needs, const std::vector<Offer>& offers, std::size_t count);
 
-/// A group of one type, that has the software and the limits of `model`.
-Group group_of_type(const MachineType& type, const Group& model);
+/// The same among the groups that a wish names, as its provider would make them, or else among all types.
+/// `arch` is the head's.
+std::vector<std::pair<Group, Fit>> best_machines(const Needs& needs, const ClusterSpec& wish,
+                                                 const std::vector<MachineType>& types,
+                                                 const std::string& arch, std::size_t count);
 
 /// The groups of a cluster whose file names none: each suitable type for which none as large is cheaper.
 /// Those of `arch` come first, the cheapest at the front.

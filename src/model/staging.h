@@ -22,7 +22,7 @@ struct Staging {
 
   std::string batch{};
   std::string lines{};   ///< its script's directives
-  std::string folder{};  ///< that it was submitted from
+  std::string folder{};  ///< that its paths are relative to
   Phase phase = Phase::input;
   std::string problem{};
 };

@@ -280,6 +280,7 @@ class Decider {
     for (const auto& [id, machine] : machines_) {
       if (machine->ended || claimed.contains(id) || claimed.contains(machine->token)) continue;
       d_.terminate.emplace_back(id);
+      d_.orphans.push_back(*machine);
       due(s_.now + terminate_again);
     }
   }

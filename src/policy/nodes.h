@@ -43,9 +43,10 @@ struct Changes {
 
 /// Store the changes first, and only then act.
 struct Decision : Changes {
-  Strings launch;     ///< tokens
-  Strings terminate;  ///< machine ids
-  Strings drain;      ///< node names
+  Strings launch;                ///< tokens
+  Strings terminate;             ///< machine ids
+  Strings drain;                 ///< node names
+  std::vector<Machine> orphans;  ///< those of `terminate` that no node claims
   Strings evict;
   Strings reset;
   bool awaits_jobs = false;     ///< it needs a newer look at the queue

@@ -28,6 +28,15 @@ void Store::note_billed(const Node& node, Time until, bool for_good) {
                node.id);
 }
 
+bool Store::note_orphan(const std::string& machine) {
+  bool is_new = false;
+  db_->each(
+      "INSERT OR IGNORE INTO orphans SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM nodes WHERE machine = ?1) "
+      "RETURNING 1",
+      [&](auto&) { is_new = true; }, machine);
+  return is_new;
+}
+
 void Store::add(const Use& use) {
   db_->execute("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?)", use.job, use.name, use.user, use.nodes,
                use.cpus, use.from, use.to);

@@ -43,6 +43,7 @@ CREATE TABLE nodes (
 CREATE UNIQUE INDEX one_live_node_a_name ON nodes (name) WHERE state != 'gone';
 CREATE INDEX live_nodes_by_address ON nodes (address) WHERE state != 'gone';
 CREATE INDEX nodes_by_name ON nodes (name);
+CREATE INDEX nodes_by_machine ON nodes (machine);
 CREATE INDEX unpaid_nodes ON nodes (id) WHERE NOT paid AND (launched > 0 OR state = 'requested');
 
 CREATE TABLE health (
@@ -118,6 +119,9 @@ CREATE TABLE ledger (
 
 -- The ledger's sums, which the budget needs every second.
 CREATE TABLE totals (user TEXT PRIMARY KEY, amount INTEGER NOT NULL) WITHOUT ROWID;
+
+-- Machines that no node claimed, and that the ledger has.
+CREATE TABLE orphans (machine TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- Attempts that have ended, until the ledger has their time.
 CREATE TABLE uses (

@@ -83,6 +83,8 @@ class Store {
   std::vector<Node> unpaid_nodes();
   /// `for_good` if it has ended by then.
   void note_billed(const Node& node, Time until, bool for_good);
+  /// False if it is or was a node's machine, or has been noted before.
+  bool note_orphan(const std::string& machine);
   void add(const Use& use);
   std::vector<Use> uses();
   void forget_uses(Time ended_by);

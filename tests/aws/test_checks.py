@@ -26,7 +26,14 @@ def test_no_file_is_needed_and_the_standing_cost_is_one_small_machine_and_its_di
     plan = alice.json("plan", "--provider", "aws")
     assert [item["what"] for item in plan["price"]["items"] if item["standing"]] == [
         "the head (1 t3.small)", "100G for data"]
-    assert "c6i.large" in plan["changes"][1]["detail"]
+    assert "cheapest of" in plan["changes"][1]["detail"] and plan["price"]["budget_usd"] == 100
+
+    asked = len(alice.called("GetProducts"))
+    script = alice.write("job.sh", "#!/bin/sh\n#SBATCH -c 4 --gpus=1 -t 2:00:00\ntrue")
+    alice.write("muster.yaml", "name: lab\nprovider: aws\nspot: true")
+    machines = alice.json("inspect", script)["machines"]
+    assert machines["prices"].startswith("AWS in us-east-1") and len(alice.called("GetProducts")) == asked
+    assert machines["best"][0]["gpus"] == 1 and machines["best"][0]["spot"]
 
 
 @pytest.mark.parametrize("settings, hint", [
@@ -86,9 +93,10 @@ def test_a_low_quota_warns_with_a_draft_and_one_without_room_for_a_node_stops(al
     assert changes(account.calls()) == []
 
 
-def test_a_budget_is_not_passed_off_as_enforced(alice):
-    alice.describe(budget=200)
-    assert "does not enforce" in alice.attempt("plan").stderr
+def test_a_budget_that_storage_alone_would_spend_is_refused(alice, account):
+    alice.describe(storage={"data": {"size": "2T"}})
+    assert "leaves nothing for jobs" in alice.failure("up", "--yes")
+    assert changes(account.calls()) == []
 
 
 def test_credentials_come_from_a_profile_or_from_the_aws_command_line(alice, account):

@@ -170,6 +170,38 @@ def test_a_spot_warning_signals_the_job_and_requeues_it_at_once(alice, account, 
     assert alice.await_job(job, seconds=60 * SLOW)["restarts"] == 1
     assert alice.sh("cat saved") == "checkpoint" and "spot" in alice("why", job)
     assert machine not in [one["id"] for one in alice.instances("node", "running")]
+    assert alice.called("DescribeSpotPriceHistory")
+
+
+def test_without_groups_a_job_gets_its_type_and_the_cluster_pauses_itself_at_its_budget(alice, account, boots, web):
+    settings = {"name": "lab", "provider": "aws", "image": "preinstalled-12", "storage": {"data": {"size": "8G"}},
+                "notify": {"webhook": web.url}}
+    alice.write("muster.yaml", json.dumps(settings))
+    alice.take_least_policy()
+    alice("up", "--yes")
+    assert alice.instances("node") == []
+    web.files["/input"] = b"staged\n"
+    job = alice("submit", alice.write("job.pbs", f"""
+        #PBS -l nodes=1:ppn=4
+        #MUSTER stage-in {web.url}/input
+        trap 'cp input saved; exit' TERM; head -c 30M /dev/zero | curl -sT - -m 2 {web.url}; touch began; sleep 600 & wait
+        """)).strip()
+    eventually(lambda: alice.attempt("exec", "ls", "began").returncode == 0)
+    assert [group["cpus"] for group in alice.json("status")["groups"] if group["nodes"]] == [4]
+    eventually(lambda: {"job", "idle", "standing", "storage", "transfer"} == {
+        line["kind"] for line in alice.json("cost")["by_day"]})
+    assert job in alice.sh("qstat")
+
+    # What is kept back for its disks leaves this one nothing.
+    kept_back = alice.json("status")["budget"]["kept_back_usd"]
+    alice.write("muster.yaml", json.dumps({**settings, "budget": round(kept_back + 0.001, 4)}))
+    alice("up", "--yes", "--force")
+    eventually(lambda: alice.head()["state"] == "stopped")
+    assert alice.instances("node") == [] and "still billed" in web.posts[-1]["text"]
+    said = eventually(lambda: "budget" in (text := alice.attempt("status").stdout) and text)
+    assert "paused itself" in said and "of disks" in said
+    alice.write("muster.yaml", json.dumps(settings))
+    assert alice.json("up", "--yes")["paused_because"] is None and alice.sh("cat saved") == "staged"
 
 
 @pytest.mark.emulated

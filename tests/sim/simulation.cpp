@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "control/books.h"
 #include "control/enrolment.h"
 #include "control/job_tracker.h"
 #include "control/node_reconciler.h"
 #include "control/recover.h"
+#include "control/warden.h"
 #include "fakes/fake_scheduler.h"
 
 namespace muster::sim {
@@ -60,6 +62,49 @@ class Simulation {
     return tally_;
   }
 
+  /// Jobs keep coming until the cluster pauses itself.
+  std::map<std::string, int> run_out_of_money() {
+    auto& spec = site_.spec;
+    const Money hourly{3'600'000};
+    spec.provider = "a cloud";
+    spec.billing = world_.between(0, 4) == 0 ? Billing::hour : Billing::second;
+    spec.budget.total = Money{1'000'000} * world_.between(1, spec.billing == Billing::hour ? 12 : 4);
+    for (auto& group : spec.groups) {
+      group.rates.types = {{"", hourly}};
+      group.hardware.builder_hourly = hourly;
+    }
+    step();
+    control::Warden warden(cluster_);
+    for (bool pause = false; !pause; step()) {
+      require(world_.now < began_ + 12h, "it pauses");
+      world_.unkindness = world_.now < began_ + 4min ? 1 : 0;
+      if (world_.now < began_ + 4min || scheduler_.queue().size() < 2) submit(600);
+      try {
+        const auto outcome = warden.pass({world_.now - 5s, {}, short_of_money_});
+        if (outcome.stopping) nodes_due_ = world_.now;
+        pause = outcome.pause;
+      } catch (const fakes::Killed&) {
+        reconciler_.reset();
+      }
+    }
+    store_.transaction([&] { control::close_books(store_, world_.now, true); });
+
+    Money bill;
+    for (const auto& each : provider_.instances) {
+      if (each.group != login_group_name)
+        bill += accrued(hourly, {},
+                        Time(billed_time(std::min(each.ends, world_.now) - each.launched, spec.billing)));
+    }
+    const Money entered = control::statement(store_, world_.now).at("total_micro_usd");
+    require(bill <= spec.budget.total, fmt::format("the bill of {} is within the budget of {}",
+                                                   format_money(bill), format_money(*spec.budget.total)));
+    require(entered >= bill, fmt::format("the ledger's {} is no less than the bill of {}",
+                                         format_money(entered), format_money(bill)));
+    return {{"billed", bill.micros / 1000},
+            {"entered", entered.micros / 1000},
+            {"budget", spec.budget.total->micros / 1000}};
+  }
+
  private:
   /// Noted as well as thrown, because the control code catches what a provider throws.
   void require(bool holds, const std::string& promise) {
@@ -90,14 +135,18 @@ class Simulation {
     return spec;
   }
 
-  void disturb() {
+  void submit(int longest) {
     if (world_.between(1, 12) == 1 && !scheduler_.places.empty()) {
       scheduler_.submit(
-          {.script = fmt::format("sleep {}", world_.between(0, 25)),
+          {.script = fmt::format("sleep {}", world_.between(0, longest)),
            .options = {fmt::format("-N{}", world_.between(
                                                1, std::min(3, static_cast<int>(scheduler_.places.size())))),
                        world_.between(0, 2) == 0 ? "-pb" : "-pa"}});
     }
+  }
+
+  void disturb() {
+    submit(25);
     if (!scheduler_.tasks.empty() && world_.fault(50))
       scheduler_.cancel(std::to_string(world_.between(1, static_cast<int>(scheduler_.tasks.size()))));
     if (world_.fault(40)) {
@@ -147,6 +196,7 @@ class Simulation {
   control::NodeReconciler::Outcome pass() {
     auto outcome = reconciler_->pass();
     nodes_due_ = outcome.next;
+    short_of_money_ = outcome.short_of_money;
     return outcome;
   }
 
@@ -265,7 +315,8 @@ class Simulation {
   std::unique_ptr<control::NodeReconciler> reconciler_;
   Site site_{.id = "site", .life = "first"};
   std::string boot_id_ = "boot";
-  bool edited_ = false;
+  bool edited_ = false, short_of_money_ = false;
+  const Time began_ = world_.now;
   Time nodes_due_, jobs_due_;
   std::map<std::string, std::string> holders_;
   std::set<std::string> enrolled_;
@@ -276,5 +327,7 @@ class Simulation {
 }  // namespace
 
 std::map<std::string, int> simulate(std::uint64_t seed) { return Simulation(seed).run(); }
+
+std::map<std::string, int> simulate_budget(std::uint64_t seed) { return Simulation(seed).run_out_of_money(); }
 
 }  // namespace muster::sim

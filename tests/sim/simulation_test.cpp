@@ -30,6 +30,22 @@ TEST(Simulation, EveryJobIsDoneOnceAndNothingIsLeftRunningWhateverFails) {
   }
 }
 
+TEST(Simulation, TheBillStaysWithinTheBudgetWhateverFails) {
+  const auto first = setting("FIRST_SEED", 1), count = (setting("SEEDS", 1000) + 19) / 20;
+  std::map<std::string, double> total;
+  for (auto seed = first; seed < first + count; ++seed) {
+    try {
+      for (const auto& [what, amount] : simulate_budget(seed)) total[what] += amount;
+    } catch (const std::logic_error& error) {
+      FAIL() << "FIRST_SEED=" << seed << " SEEDS=1: " << error.what();
+    }
+  }
+  std::cout << "billed " << total["billed"] << ", entered " << total["entered"] << ", of " << total["budget"]
+            << "\n";
+  // Never starting anything would keep within it too.
+  EXPECT_TRUE(count < 10 || total["billed"] > total["budget"] / 2);
+}
+
 TEST(Simulation, ASeedAlwaysTellsTheSameStory) { EXPECT_EQ(simulate(7), simulate(7)); }
 
 }  // namespace

@@ -105,8 +105,9 @@ local function note_staging(job)
   if not lines then return true end
   local answer, refusal = nil, "the #MUSTER lines must be within the first 100K of the script"
   if #lines < 100000 then
-    answer, refusal = ask_muster({ "stage", job.environment.MUSTER_SUBMIT_DIR or job.work_dir,
-      job.priority == 0 and "held" or "free", lines })
+    -- Scripts for PBS and Grid Engine start at home, and go to where they were submitted.
+    local folder = job.work_dir == job.environment.HOME and job.environment.SLURM_SUBMIT_DIR or job.work_dir
+    answer, refusal = ask_muster({ "stage", folder, job.priority == 0 and "held" or "free", lines })
   end
   if not answer then
     slurm.log_user("%s", refusal)

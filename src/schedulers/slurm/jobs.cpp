@@ -30,16 +30,8 @@ std::string refusal(std::string_view complaint) {
 }  // namespace
 
 std::string submit_job(const Submission& submission) {
-  const auto home = os::Path("/home") / submission.owner;
-  Strings argv;
-  if (::geteuid() == 0)
-    argv = {"setpriv", "--reuid", submission.owner, "--regid", submission.owner, "--init-groups"};
-  argv.insert(argv.end(), {"env", "--chdir", home / submission.folder, "bash", "-c", "eval \"$(cat)\""});
   const auto result =
-      os::run({.argv = argv,
-               .env = {"HOME=" + home.string(), "USER=" + submission.owner, "LOGNAME=" + submission.owner,
-                       "SHELL=/bin/bash", "LANG=C.UTF-8", "PATH=/usr/local/bin:/usr/bin:/bin"},
-               .clear_env = true},
+      os::run(os::as_user(submission.owner, submission.folder, {"bash", "-c", "eval \"$(cat)\""}),
               submit_script(submission));
   if (result.status != 0 || !parse_integer(trim(result.out))) throw input_error(refusal(result.err));
   return std::string(trim(result.out));
