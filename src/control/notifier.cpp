@@ -15,7 +15,7 @@ namespace {
 constexpr Duration digest_interval = 30s;
 constexpr std::size_t lines_a_message = 20;
 constexpr int events_a_look = 10'000;
-/// Over about four hours.
+/// Over about two hours.
 constexpr int most_tries = 10;
 
 bool is_alert(const Event& event) {
