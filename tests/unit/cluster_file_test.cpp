@@ -42,7 +42,7 @@ TEST(ClusterFile, ANameIsEnough) {
 TEST(ClusterFile, ATypeGivesItsShapeAndMemoryFollowsCpus) {
   const auto spec = parse_cluster_file(sample + "  wide: {cpus: 8, min: 20}\n  plain:\n", "f");
   const std::string setup = "echo one\necho two\n\n";
-  EXPECT_EQ(spec.budget, Money{200'000'000});
+  EXPECT_EQ(spec.budget.total, Money{200'000'000});
   EXPECT_THAT(
       spec.groups,
       testing::ElementsAre(

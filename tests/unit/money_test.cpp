@@ -2,6 +2,7 @@
 #include <rapidcheck.h>
 
 #include "base/csv.h"
+#include "base/error.h"
 #include "model/cluster_file.h"
 #include "model/fit.h"
 #include "model/staging.h"
