@@ -20,6 +20,7 @@ int bar_length(const Chart& chart, const Chart::Bar& bar, int full) {
 
 void print_chart(const Chart& chart) {
   std::vector<Strings> rows;
+  rows.reserve(chart.bars.size());
   for (const auto& bar : chart.bars)
     rows.push_back({"", bar.label, std::string(bar_length(chart, bar, 40), '#'), bar.shown});
   fmt::print("{}\n", chart.title);

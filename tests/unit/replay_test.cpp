@@ -24,8 +24,7 @@ class NaiveReplay {
       release();
       for (; !running_.empty() && running_.begin()->first == now_; running_.erase(running_.begin())) {
         const auto& launches = running_.begin()->second;
-        for (auto each = launches.rbegin(); each != launches.rend(); ++each)
-          idle_.push_back({*each, now_, busy_--});
+        for (auto i = launches.size(); i-- > 0;) idle_.push_back({launches[i], now_, busy_--});
         demand_.freed(std::ssize(launches), now_);
         release();
       }
