@@ -79,6 +79,9 @@ class Tracker {
     if (attempt.state == JobState::node_lost ||
         (attempt.state == JobState::cancelled && std::ranges::any_of(attempt.nodes, doomed))) {
       job.outcome = JobState::node_lost;
+      // Of a job that was never seen in the queue this is unknown. If it is not there now, "cancelled"
+      // stands.
+      job.restartable |= before.id == 0 && attempt.state == JobState::cancelled;
       note_interruption(job);
     } else if (attempt.state != JobState::completed && ran_out_of_memory(attempt)) {
       job.outcome = JobState::out_of_memory;
