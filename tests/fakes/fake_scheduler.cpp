@@ -68,8 +68,12 @@ void FakeScheduler::evict(const Strings& nodes) {
   call();
   for (const auto& node : nodes) {
     const int job = places.at(node).job;
-    if (job >= 0 && tasks.at(job).report.state == JobState::running)
-      finish(tasks.at(job), JobState::node_lost);
+    if (job < 0 || tasks.at(job).report.state != JobState::running) continue;
+    auto& task = tasks.at(job);
+    // Another of its nodes may have crashed at the same moment.
+    const auto crashed = [&](const auto& other) { return other != node && !working(places.at(other)); };
+    task.crashes += std::ranges::any_of(task.report.nodes, crashed) ? 1 : 0;
+    finish(task, JobState::node_lost);
   }
 }
 
