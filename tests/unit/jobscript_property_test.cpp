@@ -35,7 +35,7 @@ TEST(JobScriptProperty, OneJobWrittenInEachDialectIsReadTheSame) {
          "#$ -l h_rt=" + clock + ":0", "#$ -t " + range},
         {fmt::format("#BSUB -n {}", nodes * cpus),
          fmt::format("#BSUB -R 'span[ptile={}] rusage[mem={}MB/host]'", cpus, mib * cpus),
-         "#BSUB -W " + clock, "#BSUB -J a[" + range + "]"},
+         "#BSUB -o out -W " + clock, "#BSUB -J a[" + range + "]"},
         {fmt::format("request_cpus = {} * {}", nodes, cpus),
          fmt::format("request_memory = {}", std::int64_t{mib} * cpus * nodes),
          fmt::format("allowed_execute_duration = {}", minutes * 60), "executable = x"}};
