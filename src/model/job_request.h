@@ -82,7 +82,8 @@ struct Sandbox {
   bool operator==(const Sandbox&) const = default;
 };
 
-/// What some tasks run. The folder and the streams start from the submit folder, and other paths from `folder`.
+/// What some tasks run. The folder and the streams start from the submit folder, and other paths from
+/// `folder`.
 struct Invocation {
   int last_task = 0;  ///< it serves the tasks after those of the one before; the last serves all the rest
   std::vector<Pattern> command{};
@@ -175,7 +176,7 @@ struct JobRequest {
   int tasks = 1;
   int throttle = 0;  ///< tasks that may run at once; 0 for all
   std::vector<Dependency> dependencies{};
-  bool any_dependency = false;   ///< one of them is enough
+  bool any_dependency = false;    ///< one of them is enough
   bool ends_if_stranded = false;  ///< when its dependencies can never be met
   std::optional<StartTime> start{};
   bool held = false;

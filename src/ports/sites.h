@@ -84,7 +84,8 @@ inline constexpr const char* console = "/run/console";
 inline constexpr const char* published = "/etc/muster";
 /// In the published folder's bin/, and linked to from every machine's /usr/local/bin.
 inline constexpr std::array commands{"qsub", "qstat", "qdel"};
-/// On the head: where qsub has scripts read. Below 1024, so that no user can answer in the controller's place.
+/// On the head: where qsub has scripts read. Below 1024, so that no user can answer in the controller's
+/// place.
 inline constexpr std::uint16_t qsub_port = 468;
 
 }  // namespace layout

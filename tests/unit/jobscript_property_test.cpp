@@ -71,6 +71,7 @@ TEST(JobScriptProperty, AnyQuotedArgumentOfASubmitFileArrivesWhole) {
   }));
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): each is a script of several lines
 const Strings seeds{
     "#!/bin/bash -l\n#SBATCH -N 2-4 -n 8 --ntasks-per-node=4 -c 2 --mem=4G -t 1-2:03:04 -J 'a b' # c\n"
     "#SBATCH --gres=gpu:v100:2,tmp:1 -C 'big&[a|b]' -p big,x -a 1-9:2,20%3 -o %x.%A_%a -d "
@@ -95,6 +96,7 @@ const Strings seeds{
     "request_memory = 2GB\nrequirements = Arch == \"X86_64\"\nqueue 2 a,b from (\n1 2\n3,4\n)\nqueue a in (x "
     "y)\n"
     "queue a matching files *\n"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 std::string mutated(std::mt19937& random) {
   const auto below = [&](std::size_t limit) { return random() % limit; };

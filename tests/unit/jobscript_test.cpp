@@ -237,6 +237,7 @@ TEST(JobScript, EachQueueStatementTakesTheValuesInForce) {
       "next = $(Process) + 1\narguments = $INT(next,%03d) $(Step)\nqueue 2",
       setting);
   std::vector<std::pair<int, Strings>> all;
+  all.reserve(request.invocations.size());
   for (const auto& each : request.invocations) all.emplace_back(each.last_task, shown_all(each.command));
   EXPECT_EQ(all, (decltype(all){{1, {"/bin/x", "g", "<task>"}},
                                 {2, {"/bin/x", "g", "<task>", "a", "z"}},

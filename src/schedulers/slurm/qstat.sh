@@ -35,7 +35,7 @@ options=(--noheader --all --sort=i)
 ! $ended || options+=(--states=all)
 [[ $tasks == false && ${wanted[*]} != *\[[0-9]* ]] || options+=(--array)
 # The name comes last, since it may hold anything.
-fields=ArrayJobID,ArrayTaskID,StateCompact,Reason,UserName,Comment,NumNodes,NumCPUs,TimeUsed,TimeLimit,NodeList,SubmitTime,StartTime,exit_code,WorkDir,Name
+fields=ArrayJobID,ArrayTaskID,StateCompact,Reason,UserName,Comment,NumNodes,NumCPUs,TimeUsed,TimeLimit,NodeList,SubmitTime,StartTime,exit_code,WorkDir,Dependency,Name
 queue=$(SLURM_BITSTR_LEN=0 SLURM_TIME_FORMAT='%m/%d/%Y %T' squeue "${options[@]}" --Format="${fields//,/:$'\x1f',}:") || exit 1
 
 WANTED=$(printf '%s\n' "${wanted[@]}") awk -F '\037' -v full=$full -v tasks=$tasks -v wide=$wide -v ge=$gridengine -v kinds="$kinds" '
@@ -44,21 +44,21 @@ function clock(time, parts, n) {
   return n < 2 ? "--" : sprintf("%02d:%02d:%02d", parts[n - 3] * 24 + parts[n - 2], parts[n - 1], parts[n])
 }
 function state() {
-  if ($3 == "PD") return $4 ~ /Held|Dependency/ ? "H" : $4 == "BeginTime" ? "W" : "Q"
+  if ($3 == "PD") return $4 ~ /Held/ || $16 ~ /:/ ? "H" : $4 == "BeginTime" ? "W" : "Q"
   return $3 == "CF" ? "Q" : $3 == "R" ? "R" : $3 == "CG" ? "E" : $3 == "S" ? "S" : "F"
 }
 function is_wanted(i, id, hit) {
   for (i = 1; i <= asked; i++) {
     id = want[i]
     if (id ~ /^[0-9]/) sub(/(\[\])?(\..*)?$/, "", id)
-    if (id == $1 || id == $1 "[" $2 "]" || id == $16) hit = found[i] = 1
+    if (id == $1 || id == $1 "[" $2 "]" || id == $17) hit = found[i] = 1
     if (id == $1 "[" $2 "]") tasks = "true"
   }
   return !asked || hit
 }
 function pbs_id() { return $1 ($2 == "N/A" ? "" : tasks == "true" ? "[" $2 "]" : "[]") ".head" }
 function pbs_full() {
-  printf "Job Id: %s\n    Job_Name = %s\n    Job_Owner = %s@head\n    job_state = %s\n    queue = all\n", pbs_id(), $16, $5, state()
+  printf "Job Id: %s\n    Job_Name = %s\n    Job_Owner = %s@head\n    job_state = %s\n    queue = all\n", pbs_id(), $17, $5, state()
   printf "    resources_used.walltime = %s\n    Resource_List.ncpus = %s\n    Resource_List.nodect = %d\n", clock($9), $8, $7
   if (clock($10) != "--") print "    Resource_List.walltime = " clock($10)
   if ($11 != "") print "    exec_host = " $11
@@ -79,7 +79,7 @@ function pbs_row(first, form) {
 }
 function gridengine_full() {
   printf "==============================================================\njob_number:                 %s\n", $1
-  printf "submission_time:            %s\nowner:                      %s\ncwd:                        %s\njob_name:                   %s\n", $12, $5, $15, $16
+  printf "submission_time:            %s\nowner:                      %s\ncwd:                        %s\njob_name:                   %s\n", $12, $5, $15, $17
 }
 function gridengine_row(first, form, runs) {
   form = "%7s %-7s %-10s %-12s %-5s %-19s %-30s %5s %s\n"
@@ -96,7 +96,7 @@ function first_host(host) {
   return host
 }
 BEGIN { asked = split(ENVIRON["WANTED"], want, "\n") }
-NF >= 16 && is_wanted() && (kinds == "" || index(kinds, state() ~ /[RES]/ ? "r" : "p") || (index(kinds, "h") && state() == "H")) {
+NF >= 17 && is_wanted() && (kinds == "" || index(kinds, state() ~ /[RES]/ ? "r" : "p") || (index(kinds, "h") && state() == "H")) {
   rows[++count] = $0
   others += $6 != "gridengine"
 }
@@ -104,7 +104,7 @@ END {
   ge = ge == "true" || (count && !others && !(asked && full == "true"))
   for (row = 1; row <= count; row++) {
     $0 = rows[row]
-    word = $16
+    word = $17
     gsub(/[[:space:][:cntrl:]]/, "_", word)
     if (ge && !(full == "true" && asked)) gridengine_row(row == 1)
     else if (seen[ge ? $1 : pbs_id()]++) continue

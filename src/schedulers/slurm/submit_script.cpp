@@ -30,7 +30,7 @@ std::string own_script(const Submission& submission) {
     auto& line = text.at(own.line - 1);
     line = own.words.empty() ? "#" + line : "#SBATCH";
     for (const auto& word : own.words)
-      line += " \"" + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + "\"";
+      line += fmt::format(R"( "{}")", replaced(replaced(word, "\\", "\\\\"), "\"", "\\\""));
   }
   return fmt::format("{}{}", submission.script.starts_with("#!") ? "" : "#!/bin/bash\n",
                      fmt::join(text, "\n"));

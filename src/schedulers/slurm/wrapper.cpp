@@ -47,7 +47,8 @@ std::string describe(const Invocation& invocation, bool own_files) {
 
 std::string variables_of(const Invocation& invocation) {
   std::vector<Pattern> assignments;
-  for (const auto& [name, value] : invocation.variables) assignments.push_back(name + "=" + value);
+  std::ranges::transform(invocation.variables, std::back_inserter(assignments),
+                         [](const Assignment& each) { return each.name + "=" + each.value; });
   return "m_variables=" + array_of(assignments);
 }
 
@@ -66,7 +67,8 @@ std::string branches(std::span<const Invocation> invocations, bool own_files, bo
 
 std::string here_document(const std::string& text) {
   auto end_mark = "END_" + digest(text);
-  while (text.find(end_mark) != std::string::npos) end_mark = "END_" + digest(end_mark + text);
+  while (text.find(end_mark) != std::string::npos)
+    end_mark = "END_" + digest(fmt::format("{}{}", end_mark, text));
   return fmt::format("<<'{0}'\n{1}{2}{0}", end_mark, text, text.ends_with('\n') ? "" : "\n");
 }
 
