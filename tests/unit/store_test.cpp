@@ -63,6 +63,7 @@ TEST_F(StoreTest, EverythingComesBackAsItWasSaved) {
            "1G",
            "/f",
            "/o",
+           "/e",
            "login-1",
            true,
            2},
