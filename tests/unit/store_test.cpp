@@ -66,6 +66,7 @@ TEST_F(StoreTest, EverythingComesBackAsItWasSaved) {
            "1G",
            "/f",
            "/o",
+           "/e",
            "login-1",
            true,
            2},
