@@ -102,8 +102,9 @@ def test_a_job_gets_its_buckets_and_its_disk_and_no_secret(alice, account, boots
 
     baked = next(one["image"] for one in alice.instances("node") if one["id"] == node)
     assert baked != head["image"]
-    secret = boots.run(node, "cat /run/munge/key").stdout
-    assert boots.run(node, f"grep -rlsF {secret} /etc/passwd /etc/munge /var/lib/cloud /var/log /root").stdout == ""
+    # Not as an argument, since the guest's agent logs each command that it is given.
+    places = "/run/node.sh /etc/munge /var/lib/cloud /var/log /root"
+    assert boots.run(node, f"grep -rlsFf /run/munge/key {places}").stdout.split() == ["/run/node.sh"]
     if KIND == "qemu":
         assert alice.sh("srun bash -c 'findmnt -no SOURCE -T $TMPDIR'").startswith("/dev/nvme")
 

@@ -8,8 +8,8 @@ import pexpect
 import pytest
 from driver import REPOSITORY, eventually
 
-COMMANDS = ("up plan ls status events shell exec run attach submit jobs logs cancel why pause resume down allow "
-            "ssh-config doctor selftest import node completion").split()
+COMMANDS = ("up plan ls status events shell exec run attach submit jobs logs cancel why inspect cost simulate "
+            "pause resume down allow ssh-config doctor selftest import node completion").split()
 
 
 def on_terminal(muster, *words):
@@ -19,12 +19,12 @@ def on_terminal(muster, *words):
 
 def test_up_without_a_file_gives_a_cluster_with_the_promised_status(muster):
     muster("up")
-    assert muster.sh("srun hostname") == "node-1"
+    assert muster.sh("srun hostname") == "c6a-large-1"
     status = muster.json("status")
     assert (status["name"], status["state"]) == ("default", "running")
     assert b"controller" in open(f"/proc/{status['controller_pid']}/cmdline", "rb").read()
     assert [(node["name"], node["role"], node["group"]) for node in status["nodes"]] == [
-        ("head", "head", None), ("login-1", "login", None), ("node-1", "compute", "node")]
+        ("head", "head", None), ("login-1", "login", None), ("c6a-large-1", "compute", "c6a-large")]
     assert muster.json("doctor")["ok"]
 
 
@@ -45,7 +45,7 @@ def test_a_terminal_gets_live_progress_a_shell_and_questions(anyone):
     shell = on_terminal(anyone, "shell")
     shell.expect("@login-1")
     shell.sendline("srun --pty bash")
-    shell.expect("@node-1")
+    shell.expect("@c6a-large-1")
     pause = on_terminal(anyone, "pause")
     pause.expect(r"will end: 1 \(bash\).*\[y/N\]")
     pause.sendline("n")

@@ -15,7 +15,7 @@ TORQUE = """
     #PBS -l nodes=2:ppn=2,walltime=5:00
     #PBS -l pmem=100mb
     #PBS -v COLOUR=red -m ae -M me@example.org
-    #MUSTER note 'kept' as it is
+    #MUSTER stage-out given.txt 'kept.txt'
     [ "$PWD" = "$HOME" ] && cd "$PBS_O_WORKDIR" || exit 9
     echo "$PBS_JOBNAME $PBS_NP $(wc -l <$PBS_NODEFILE) $(sort -u $PBS_NODEFILE | wc -l) $COLOUR"
     mpirun hostname | sort | diff - $PBS_NODEFILE
@@ -112,7 +112,7 @@ def test_torque(runs, cluster):
     assert (run.files[f"wave.o{run.id}"], run.files[f"wave.e{run.id}"]) == (run.stdout, "oops\n")
     for said in ("TimeLimit=00:05:00", "MinMemoryNode=200M", "MailUser=me@example.org MailType=END,FAIL"):
         assert said in run.files["job.txt"]
-    assert run.files["given.txt"].count("\n#MUSTER note 'kept' as it is\n") == 1
+    assert run.files["kept.txt"].count("\n#MUSTER stage-out given.txt 'kept.txt'\n") == 1
     logs = cluster.attempt("logs", run.id)
     assert (logs.stdout, logs.stderr) == (run.stdout, "oops\n")
 

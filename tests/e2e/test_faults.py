@@ -133,7 +133,7 @@ def test_a_command_killed_at_any_moment_can_be_repeated(muster):
             command.communicate()
             assert muster.json(word, "--yes")["state"] == state
     muster("up")
-    assert muster.sh("srun hostname") == "node-1"
+    assert muster.sh("srun hostname") == "c6a-large-1"
 
 
 def test_killing_exec_ends_its_srun(muster):
@@ -143,7 +143,7 @@ def test_killing_exec_ends_its_srun(muster):
     command.kill()
     command.communicate()
     eventually(lambda: not muster.nodes())
-    assert muster.json("status")["jobs"] == {}
+    assert [job["state"] for job in muster.json("jobs") if not job["finished"]] == []
 
 
 def test_a_job_that_loses_its_node_and_its_group_does_not_stop_the_others(muster):

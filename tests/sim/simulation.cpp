@@ -67,6 +67,7 @@ class Simulation {
     auto& spec = site_.spec;
     const Money hourly{3'600'000};
     spec.provider = "a cloud";
+spec.pause_after = 3min;  // wide jobs that cannot be paid for would wait for ever
     spec.billing = world_.between(0, 4) == 0 ? Billing::hour : Billing::second;
     spec.budget.total = Money{1'000'000} * world_.between(1, spec.billing == Billing::hour ? 12 : 4);
     for (auto& group : spec.groups) {
@@ -76,7 +77,7 @@ class Simulation {
     step();
     control::Warden warden(cluster_);
     for (bool pause = false; !pause; step()) {
-      require(world_.now < began_ + 12h, "it pauses");
+      require(world_.now < began_ + 6h, "it pauses");
       world_.unkindness = world_.now < began_ + 4min ? 1 : 0;
       if (world_.now < began_ + 4min || scheduler_.queue().size() < 2) submit(600);
       try {

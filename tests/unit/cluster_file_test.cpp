@@ -36,7 +36,7 @@ std::string complaint(const std::string& text) {
 }
 
 TEST(ClusterFile, ANameIsEnough) {
-  EXPECT_EQ(parse_cluster_file("name: lab", "f"), ClusterSpec{.name = "lab"});
+  EXPECT_EQ(parse_cluster_file("name: lab", "f"), default_spec("lab", "local"));
 }
 
 TEST(ClusterFile, ATypeGivesItsShapeAndMemoryFollowsCpus) {

@@ -77,7 +77,7 @@ TEST(Endings, ARecordThatWasCutShortDoesNotSpoilTheNext) {
 TEST(Queue, TheWaitingTasksOfAnArrayAreCounted) {
   const auto jobs = parse_queue(
       "4|4|1-9:2,20%2|two\nlines|x|PENDING|JobArrayTaskLimit||100|N/A|1-02:00:30|cpu=1,mem=2G||/"
-      "w|0|1|1|login-1|(null)||\n",
+      "w|0|1|1|login-1|(null)|||\n",
       "|");
   ASSERT_EQ(jobs.size(), 1U);
   EXPECT_EQ(std::tie(jobs[0].label, jobs[0].tasks, jobs[0].name, jobs[0].wait, jobs[0].memory),

@@ -175,9 +175,6 @@ end
 function slurm_job_modify(request, job)
   if not given(request.priority, slurm.NO_VAL) then return slurm.SUCCESS end
   if is_barred(job.user_id) then return slurm.ESLURM_ACCESS_DENIED end
-  if contents("@state@/staging/" .. (job.admin_comment or "") .. ".hold") then
-    slurm.log_user("%s", "its input is still being copied")
-    return slurm.ESLURM_ACCESS_DENIED
-  end
+  if contents("@state@/staging/" .. (job.admin_comment or "") .. ".hold") then return slurm.ESLURM_ACCESS_DENIED end
   return slurm.SUCCESS
 end
