@@ -14,14 +14,6 @@ bool is_open(Store& store, const std::string& label) {
   return std::ranges::any_of(store.count_jobs(label), [](const auto& entry) { return !ended(entry.first); });
 }
 
-/// Its input may be what those leave, or copy out.
-bool follows_open_jobs(Store& store, const Job& job) {
-  const auto parts = split(job.detail, ":");
-  return std::any_of(parts.begin() + 1, parts.end(), [&](std::string_view part) {
-    return is_open(store, std::string(part.substr(0, part.find_first_not_of("0123456789"))));
-  });
-}
-
 }  // namespace
 
 void cancel_output(Store& store, const std::string& batch) {
@@ -78,7 +70,8 @@ void Stager::pass() {
     if (workers_.size() == copies_at_once) return;
     const auto job = store.jobs_called(staging.batch, 1).at(0);
     if (workers_.contains(staging.batch) ||
-        (staging.phase == Staging::Phase::input && follows_open_jobs(store, job)))
+        (staging.phase == Staging::Phase::input &&
+         std::ranges::any_of(staging.after, [&](const auto& other) { return is_open(store, other); })))
       continue;
     auto& worker = workers_[staging.batch];
     worker.thread = std::jthread([this, staging, job, &worker](const std::stop_token& stop) {

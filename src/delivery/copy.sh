@@ -56,7 +56,8 @@ elif [[ $from == /* && ${#filter[@]} = 0 ]]; then
 else
   # rclone writes in place, and would leave half a file where a whole one was.
   mkdir -p "${to%/*}/"
-  partial=${to%/*}/.muster-partial-$job
+  rm -rf "${to%/*}/.muster-partial-$job".*
+  partial=${to%/*}/.muster-partial-$job.$$
   trap 'rm -rf "$partial"' EXIT
   [ $verb = copyurl ] || [ ! -d "$to" ] || filter+=(--compare-dest "$to")
   "${rclone[@]}" $verb "${filter[@]}" -- "$from" "$partial/copy"

@@ -23,6 +23,7 @@ struct Staging {
   std::string batch{};
   std::string lines{};   ///< its script's directives
   std::string folder{};  ///< that its paths are relative to
+  Strings after{};       ///< the jobs that it depends on, whose output may be its input
   Phase phase = Phase::input;
   std::string problem{};
 };

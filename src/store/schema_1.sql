@@ -138,6 +138,7 @@ CREATE TABLE stagings (
   batch TEXT PRIMARY KEY,
   lines TEXT NOT NULL,
   folder TEXT NOT NULL,
+  after_jobs TEXT NOT NULL,
   phase TEXT NOT NULL,
   problem TEXT NOT NULL
 );

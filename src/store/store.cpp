@@ -104,6 +104,7 @@ static void columns(Staging& staging, auto visit) {
   visit("batch", staging.batch);
   visit("lines", staging.lines);
   visit("folder", staging.folder);
+  visit("after_jobs", staging.after);
   visit("phase", staging.phase);
   visit("problem", staging.problem);
 }
@@ -303,8 +304,8 @@ std::vector<Staging> Store::due_stagings() {
 }
 
 void Store::save(const Staging& staging) {
-  db_->execute("REPLACE INTO stagings VALUES (?, ?, ?, ?, ?)", staging.batch, staging.lines, staging.folder,
-               staging.phase, staging.problem);
+  db_->execute("REPLACE INTO stagings VALUES (?, ?, ?, ?, ?, ?)", staging.batch, staging.lines,
+               staging.folder, staging.after, staging.phase, staging.problem);
 }
 
 void Store::add(const Event& event) {

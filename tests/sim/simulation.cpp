@@ -67,7 +67,7 @@ class Simulation {
     auto& spec = site_.spec;
     const Money hourly{3'600'000};
     spec.provider = "a cloud";
-spec.pause_after = 3min;  // wide jobs that cannot be paid for would wait for ever
+    spec.pause_after = 3min;  // wide jobs that cannot be paid for would wait for ever
     spec.billing = world_.between(0, 4) == 0 ? Billing::hour : Billing::second;
     spec.budget.total = Money{1'000'000} * world_.between(1, spec.billing == Billing::hour ? 12 : 4);
     for (auto& group : spec.groups) {

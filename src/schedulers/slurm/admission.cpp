@@ -18,8 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A job's ticket is its AdminComment, and names a file with its folder and its directives. While TICKET.hold
-/// is there, the plug-in lets nobody release the job. TICKET.release says that muster has yet to.
+/// A job's ticket is its AdminComment, and names a file with its folder, directives and dependency. While
+/// TICKET.hold is there, the plug-in lets nobody release the job. TICKET.release says that muster has yet to.
 os::Path tickets() { return paths::state() / "staging"; }
 
 /// A file for each barred user id, with the refusal.
@@ -29,12 +29,14 @@ os::Path mail_spool() { return paths::state() / "mail"; }
 
 os::Path ticket_file(const JobReport& job, const char* suffix) { return tickets() / (job.staging + suffix); }
 
-/// FOLDER, whether the user has asked for a hold, and the lines.
+/// FOLDER, whether the user has asked for a hold, the lines, and its dependency, which Slurm forgets once it
+/// is met.
 std::string issue_ticket(const Strings& words) {
   const auto transfers = read_transfers(words.at(3));
   const JobReport job{.staging = std::string(ticket_prefix) + os::random_hex(8)};
   const bool inward = std::ranges::any_of(transfers, &Transfer::inward);
-  os::replace_file(ticket_file(job, ""), words.at(1) + '\0' + words.at(3), 0600, os::Sync::to_disk);
+  os::replace_file(ticket_file(job, ""), words.at(1) + '\0' + words.at(3) + '\0' + words.at(4), 0600,
+                   os::Sync::to_disk);
   if (inward) os::write_file(ticket_file(job, ".hold"), "");
   if (inward && words.at(2) != "held") os::write_file(ticket_file(job, ".release"), "");
   return job.staging + (inward ? " hold" : "");
@@ -126,11 +128,15 @@ void mark_waits_for_input(std::vector<JobReport>& queue) {
 
 Staging read_staging(const JobReport& job) {
   const auto text = os::read_tail(ticket_file(job, ""), script_limit);
-  const auto divide = text.find('\0');
-  if (divide == std::string::npos)
+  const auto parts = split(text, std::string_view("\0", 1));
+  if (parts.size() != 3)
     return {
         .batch = job.batch, .phase = Staging::Phase::failed, .problem = "its #MUSTER lines have been lost"};
-  Staging staging{.batch = job.batch, .lines = text.substr(divide + 1), .folder = text.substr(0, divide)};
+  Staging staging{.batch = job.batch, .lines = std::string(parts[1]), .folder = std::string(parts[0])};
+  for (const auto part : split(parts[2], ":")) {
+    if (const auto id = part.substr(0, part.find_first_not_of("0123456789")); !id.empty())
+      staging.after.emplace_back(id);
+  }
   if (!fs::exists(ticket_file(job, ".hold"))) staging.phase = Staging::Phase::job;
   return staging;
 }

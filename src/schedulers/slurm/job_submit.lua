@@ -107,7 +107,8 @@ local function note_staging(job)
   if #lines < 100000 then
     -- Scripts for PBS and Grid Engine start at home, and go to where they were submitted.
     local folder = job.work_dir == job.environment.HOME and job.environment.SLURM_SUBMIT_DIR or job.work_dir
-    answer, refusal = ask_muster({ "stage", folder, job.priority == 0 and "held" or "free", lines })
+    answer, refusal = ask_muster({ "stage", folder, job.priority == 0 and "held" or "free", lines,
+      job.dependency or "" })
   end
   if not answer then
     slurm.log_user("%s", refusal)

@@ -228,10 +228,8 @@ std::vector<JobReport> parse_queue(std::string_view text, std::string_view separ
     }
     if (job.state == JobState::waiting) {
       job.wait = wait_for(field("Reason"));
-      job.detail =
-          job.wait == Wait::hold || job.wait == Wait::dependency || job.wait == Wait::failed_dependency
-              ? field("Dependency")
-              : field("Reason");
+      job.detail = job.wait == Wait::dependency || job.wait == Wait::failed_dependency ? field("Dependency")
+                                                                                       : field("Reason");
       // Otherwise this is the scheduler's guess, which changes all the time.
       if (job.wait == Wait::start_time) job.started = moment(field("StartTime"));
     } else {
