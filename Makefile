@@ -20,8 +20,10 @@ test: lint check
 
 check: test-programs stand-in
 	$(ISOLATED) ctest --test-dir $(BUILD) --output-on-failure --parallel 2
-	$(ISOLATED) /usr/bin/python3 -m pytest tests/e2e --numprocesses 3 --durations 5
-	$(ISOLATED) /usr/bin/python3 -m pytest tests/aws --numprocesses 3 --dist loadgroup --durations 5
+	@# Both mostly wait, so they run side by side.
+	$(ISOLATED) /usr/bin/python3 -m pytest tests/aws --numprocesses 2 --dist loadgroup --durations 5 >$(BUILD)/aws.log 2>&1 & \
+	  $(ISOLATED) /usr/bin/python3 -m pytest tests/e2e --numprocesses 3 --durations 5; here=$$?; \
+	  wait $$!; there=$$?; cat $(BUILD)/aws.log; [ $$here$$there = 00 ]
 
 lint: test-programs
 	scripts/lint.sh $(BUILD)

@@ -30,6 +30,20 @@ ClusterSpec with_types(const Context& context, ClusterSpec wish) {
   if (wish.groups.empty() || wish.groups[0].arch != os::own_architecture())
     throw input_error(fmt::format("{} has no general type for {}", catalog.basis, os::own_architecture()),
                       "Name a type under 'groups:'.");
+
+  // A job in the queue has been given its type, whatever that costs today.
+  const auto site = context.sites(wish.provider).find(wish.name);
+  if (!site || !site->spec.automatic || site->state == SiteState::down) return wish;
+  for (const auto& old : site->spec.groups) {
+    auto kept = wish.groups[0];
+    const bool has_room = std::ssize(wish.groups) + 1 <= node_limit / std::max(kept.max, 1);
+    if (wish.group(old.name) != nullptr || old.type.empty() || !has_room ||
+        (!kept.image.empty() && old.arch != kept.arch))
+      continue;
+    std::tie(kept.name, kept.type, kept.arch, kept.cpus, kept.memory, kept.hardware, kept.rates) =
+        std::tie(old.name, old.type, old.arch, old.cpus, old.memory, old.hardware, old.rates);
+    wish.groups.push_back(std::move(kept));
+  }
   return wish;
 }
 

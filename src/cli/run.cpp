@@ -74,6 +74,9 @@ Strings jobs_working_in(const Context& context, const Site& site, const WorkFold
 
 void describe(const WorkFolder::Results& results, const WorkFolder& folder) {
   if (!results.brought.empty()) fmt::print(stderr, "Brought back {}.\n", printable(listed(results.brought)));
+  if (!results.input.empty())
+    fmt::print(stderr, "Staged input stays in ~/{} on the cluster: {}.\n", folder.remote,
+               printable(listed(results.input)));
   if (!results.displaced.empty()) {
     fmt::print(stderr, "The job never saw your {}, being ignored, so that is now in {}.\n",
                printable(listed(results.displaced)), results.attic);
@@ -148,7 +151,19 @@ int see_through(const Context& context, const Site& site, const std::string& id,
 
 int run(Context& context) {
   const JobScript script(context);
-  const auto folder = WorkFolder::of_current_folder();
+  auto folder = WorkFolder::of_current_folder();
+  for (const auto& transfer : script.transfers) {
+    if (!transfer.inward) continue;
+    const auto source = split(transfer.from, transfer.from.starts_with("http") ? "?" : "\n")[0];
+    const auto name = source.substr(source.find_last_of("/:") + 1);
+    const bool into = transfer.to.ends_with('/') || std::filesystem::is_directory(transfer.to);
+    auto place =
+        (os::Path(transfer.to) / (into && name.find_first_of("*?") == std::string_view::npos ? name : ""))
+            .lexically_normal()
+            .string();
+    if (place.ends_with('/')) place.pop_back();
+    folder.staged.push_back(place == "." ? "" : place);
+  }
   const auto site = cluster_for_run(context);
 
   Progress progress;

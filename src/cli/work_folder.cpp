@@ -32,7 +32,7 @@ bool leads_outside(const os::Path& link, const os::Path& target) {
 
 }  // namespace
 
-MUSTER_DEFINE_JSON(WorkFolder, local, remote, began)
+MUSTER_DEFINE_JSON(WorkFolder, local, remote, began, staged)
 
 WorkFolder WorkFolder::of_current_folder() {
   const auto here = fs::current_path();
@@ -122,6 +122,17 @@ WorkFolder::Results WorkFolder::bring_back(const os::Ssh& ssh, Progress& progres
     const bool has_it = exists && field[2] == fmt::format("{} {}.{:09}0", here.st_size, here.st_mtim.tv_sec,
                                                           here.st_mtim.tv_nsec);
     if (has_it) continue;
+    // What the job has written into a folder of input is newer than the run.
+    const bool old =
+        Time(std::chrono::seconds(parse_integer(split(split(field[2], " ").back(), ".")[0]).value_or(0))) <
+        began - 1min;
+    const auto is_input = [&](const std::string& place) {
+      return name == place || (old && (place.empty() || name.starts_with(place + "/")));
+    };
+    if (std::ranges::any_of(staged, is_input)) {
+      results.input.emplace_back(name);
+      continue;
+    }
     if ((!field[1].empty() && leads_outside(name, field[1])) ||
         (exists &&
          (edited > began || S_ISDIR(here.st_mode) || (S_ISLNK(here.st_mode) && field[1].empty())))) {

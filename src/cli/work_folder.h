@@ -12,6 +12,8 @@ struct WorkFolder {
   std::string remote;  ///< relative to the cluster home
   Time began;          ///< a file here that is newer than this is never overwritten
 
+  Strings staged{};  ///< where input is copied to on the cluster, which is no result
+
   /// Throws an input Error if the current folder is too much to send.
   static WorkFolder of_current_folder();
 
@@ -21,6 +23,7 @@ struct WorkFolder {
   struct Results {
     Strings brought;
     Strings kept;  ///< not brought: the file here was edited meanwhile, or one of the two is a link outwards
+    Strings input{};    ///< not brought either
     Strings displaced;  ///< files here that the job never saw, and that were moved to `attic` to make way
     std::string attic;
   };

@@ -185,6 +185,9 @@ Explanation explain_job(Cluster& cluster, const std::string& label) {
     why += fmt::format(" {} is {}.", name, lives[0].note);
     break;
   }
+  if (const auto staging = cluster.store.staging(job.batch);
+      staging && !staging->problem.empty() && staging->problem != job.detail)
+    why += fmt::format(" Besides, {}.", staging->problem);
   if (jobs.size() > 1) {
     Strings counts;
     for (const auto& [state, count] : cluster.store.count_jobs(label))

@@ -44,8 +44,8 @@ class Tracker {
         std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.changed(); })) {
       store_.transaction([&] { save(endings.cursor); });
     }
-    for (const auto& label : given_up_) cluster_.scheduler.cancel(label);
-    for (const auto& entry : staged_) cluster_.scheduler.staged(entry.second);
+    for (const auto& label : given_up_) or_later([&] { cluster_.scheduler.cancel(label); });
+    for (const auto& entry : staged_) or_later([&] { cluster_.scheduler.staged(entry.second); });
     hasten_restarts(check_nodes);
     return unsettled_ ? 200ms : jobs_.empty() ? 60s : 5s;
   }
@@ -65,6 +65,15 @@ class Tracker {
       return a.size() != b.size() ? a.size() < b.size() : a < b;
     }
   };
+
+  /// One job's trouble must not hold up the others.
+  void or_later(const std::function<void()>& call) {
+    try {
+      call();
+    } catch (const Error&) {
+      unsettled_ = true;
+    }
+  }
 
   Tracked& tracked(const std::string& key) {
     if (const auto known = jobs_.find(key); known != jobs_.end()) return known->second;
@@ -195,9 +204,8 @@ class Tracker {
   void heed_input(const JobReport& report) {
     const auto phase = staging_of(report).phase;
     if (report.wait != Wait::input || phase == Staging::Phase::input) return;
-    phase == Staging::Phase::failed ? given_up_.push_back(report.label)
+    phase == Staging::Phase::failed ? given_up_.push_back(report.batch)
                                     : void(staged_[report.batch] = report);
-    unsettled_ = true;
   }
 
   /// The last of a batch to end is not over until the output is copied, and fails if that does.
@@ -211,6 +219,8 @@ class Tracker {
     if (staging.phase == Staging::Phase::failed && (job.outcome == JobState::completed || !job.started)) {
       job.outcome = JobState::failed;
       job.detail = staging.problem;
+    } else if (last && staging.phase == Staging::Phase::failed && job.detail != staging.problem) {
+      events_.push_back({0, now_, "job " + job.label, "unsuccessful", staging.problem});
     }
     return last && staging.phase == Staging::Phase::output && queued_batches_.insert(job.batch).second;
   }

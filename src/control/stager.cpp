@@ -16,6 +16,11 @@ bool is_open(Store& store, const std::string& label) {
 
 }  // namespace
 
+bool is_fetching(Store& store, const Staging& staging) {
+  return staging.phase == Staging::Phase::input &&
+         std::ranges::none_of(staging.after, [&](const auto& other) { return is_open(store, other); });
+}
+
 void cancel_output(Store& store, const std::string& batch) {
   store.transaction([&] {
     auto staging = store.staging(batch);
@@ -31,18 +36,21 @@ void Stager::copy(Staging staging, const Job& job, const std::stop_token& stop) 
   auto& store = cluster_.store;
   const auto began_as = staging.phase;
   const bool inward = began_as == Phase::input;
-  try {
-    for (const auto& transfer : read_transfers(staging.lines)) {
-      if (transfer.inward == inward)
-        cluster_.delivery.copy(transfer, {job.owner, staging.folder, job.batch, store.spec().staging_allow},
-                               stop);
+  Strings problems;
+  for (const auto& transfer : read_transfers(staging.lines)) {
+    // Whatever output there is should be saved, but a job without a part of its input will not run.
+    if (transfer.inward != inward || stop.stop_requested() || (inward && !problems.empty())) continue;
+    try {
+      cluster_.delivery.copy(transfer, {job.owner, staging.folder, job.batch, store.spec().staging_allow},
+                             stop);
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
     }
-    staging.phase = inward ? Phase::job : Phase::done;
-  } catch (const Error& error) {
-    staging.phase = Phase::failed;
-    staging.problem =
-        fmt::format("its {} could not be copied: {}", inward ? "input" : "output", error.what());
   }
+  staging.phase = !problems.empty() ? Phase::failed : inward ? Phase::job : Phase::done;
+  if (!problems.empty())
+    staging.problem =
+        fmt::format("its {} could not be copied: {}", inward ? "input" : "output", listed(problems, 3));
   if (stop.stop_requested()) return;
   store.transaction([&] {
     if (store.staging(staging.batch).value_or(Staging{}).phase == began_as) store.save(staging);
@@ -70,8 +78,7 @@ void Stager::pass() {
     if (workers_.size() == copies_at_once) return;
     const auto job = store.jobs_called(staging.batch, 1).at(0);
     if (workers_.contains(staging.batch) ||
-        (staging.phase == Staging::Phase::input &&
-         std::ranges::any_of(staging.after, [&](const auto& other) { return is_open(store, other); })))
+        (staging.phase == Staging::Phase::input && !is_fetching(store, staging)))
       continue;
     auto& worker = workers_[staging.batch];
     worker.thread = std::jthread([this, staging, job, &worker](const std::stop_token& stop) {

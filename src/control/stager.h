@@ -32,6 +32,9 @@ class Stager {
   std::map<std::string, Worker> workers_;  ///< by batch
 };
 
+/// Whether a job's input is being copied, or is next in line to be.
+bool is_fetching(Store& store, const Staging& staging);
+
 /// Gives up copying a job's output, if that is under way.
 void cancel_output(Store& store, const std::string& batch);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "control/books.h"
+#include "control/stager.h"
 
 namespace muster::control {
 namespace {
@@ -118,10 +119,12 @@ std::string Warden::reason_to_stop(const ClusterSpec& spec, const policy::Funds&
       (present.runway <= 0s || (unaffordable && std::ranges::none_of(spec.groups, within_reach))))
     return fmt::format("the cluster's budget of {} is spent", format_money(*budget.total));
   if (spec.pause_after && now >= active_at_ + *spec.pause_after) {
-    const auto expected = [](const Job& job) {
-      return job.state >= JobState::running || job.wait == Wait::start_time || job.wait == Wait::input;
+    auto& store = cluster_.store;
+    const auto expected = [&](const Job& job) {
+      return job.state >= JobState::running || job.wait == Wait::start_time ||
+             (job.wait == Wait::input && is_fetching(store, store.staging(job.batch).value_or(Staging{})));
     };
-    if (std::ranges::none_of(cluster_.store.open_jobs(), expected))
+    if (std::ranges::none_of(store.open_jobs(), expected))
       return fmt::format("the cluster had no jobs or logins for {}", format_duration(*spec.pause_after));
     active_at_ = now;
   }

@@ -52,7 +52,7 @@ if [[ $to != /* ]]; then
   "${rclone[@]}" $verb "${filter[@]}" -- "$from" "$to"
 elif [[ $from == /* && ${#filter[@]} = 0 ]]; then
   [ ! -d "$from" ] || from+=/
-  rsync -rlpt --copy-unsafe-links --mkpath -- "$from" "$to" 2>&1 | { grep -v '^rsync error' >&2 || true; }
+  rsync -rlt --executability --chmod=Du+w --copy-unsafe-links --mkpath -- "$from" "$to" 2>&1 | { grep -v '^rsync error' >&2 || true; }
 else
   # rclone writes in place, and would leave half a file where a whole one was.
   mkdir -p "${to%/*}/"

@@ -349,6 +349,7 @@ class Decider {
     }
     if (failures < 0 && !afford(names)) {
       d_.short_of_money = true;
+      for (const auto& name : holds_machines ? names : Strings{}) reset(name);
       return;
     }
     for (const auto& name : names) {

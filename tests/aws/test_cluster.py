@@ -185,7 +185,8 @@ def test_without_groups_a_job_gets_its_type_and_the_cluster_pauses_itself_at_its
     job = alice("submit", alice.write("job.pbs", f"""
         #PBS -l nodes=1:ppn=4
         #MUSTER stage-in {web.url}/input
-        trap 'cp input saved; exit' TERM; head -c 30M /dev/zero | curl -sT - -m 2 {web.url}; touch began; sleep 600 & wait
+        trap 'cp input saved; exit' TERM
+        head -c 30M /dev/zero | curl -sT - -m 2 {web.url}; touch began; sleep 600 & wait
         """)).strip()
     eventually(lambda: alice.attempt("exec", "ls", "began").returncode == 0)
     assert [group["cpus"] for group in alice.json("status")["groups"] if group["nodes"]] == [4]

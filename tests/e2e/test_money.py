@@ -33,7 +33,8 @@ def test_a_runaway_array_stops_within_its_budget_and_goes_on_with_a_larger_one(m
 
     muster.up("big: {type: c7g.4xlarge, max: 2}", budget=1)
     eventually(lambda: muster.json("status")["jobs"].get("running") == 2)
-    assert sum(job["tasks"] for job in muster.json("jobs") if job["id"].startswith(array) and not job["finished"]) == 500
+    left = [job for job in muster.json("jobs") if job["id"].startswith(array) and not job["finished"]]
+    assert sum(job["tasks"] for job in left) == 500 and "[error]" not in muster("logs", "head")
 
     muster("down", "--yes")
     after_down = muster.json("cost")["total_micro_usd"]
@@ -87,6 +88,8 @@ def test_a_job_that_the_budget_cannot_start_says_so_and_others_run(muster):
 
 def test_a_forgotten_cluster_pauses_itself_but_not_while_a_job_runs(muster):
     muster.up(pause_after="5s")
+    held = muster.sbatch("true", "--hold")
+    muster("exec", "--", "sbatch", f"--dependency=afterok:{held}", stdin="#!/bin/sh\n#MUSTER stage-in /shared/\n")
     muster.await_job(muster.sbatch("sleep 8"))
     eventually(lambda: muster.json("status")["state"] == "paused")
     assert "no jobs or logins for 5s" in muster.json("status")["paused_because"]
@@ -121,3 +124,4 @@ def test_without_groups_each_job_gets_the_cheapest_type_that_fits(muster):
                               "c9x.large,2,4,x86_64,0.05,0.04\nm9x.large,2,8,x86_64,0.06,0.01\n")
     muster("up", "-f", muster.write("lab.yaml", "name: lab\nspot: true"), "--catalog", "types.csv")
     assert muster.sh("srun hostname") == "m9x-large-1"
+    assert "c6a-large" in [group["name"] for group in muster.json("status")["groups"]]

@@ -42,16 +42,21 @@ def test_a_failed_copy_fails_the_job_with_the_cause_and_loses_nothing(muster, we
               "/var/lib/muster/muster.db": "no such file"}
     if os.geteuid() != 0:
         del causes["/var/lib/muster/muster.db"]
+    array = submit(muster, "#MUSTER stage-in /shared/none", "true", options=["--array=1-10%2"])
     jobs = {submit(muster, f"#MUSTER stage-in {line}", "true"): cause for line, cause in causes.items()}
     for job, cause in jobs.items():
         muster.await_job(job, "failed")
         why = muster("why", job)
         assert "its input could not be copied" in why and cause in why and "hunter2" not in why
+    assert "could not be copied" in muster("why", array) and muster.json("status")["jobs"] == {}
     assert muster.sh("cat data") == "precious" and muster.events("starting")[-1]["subject"] == "login-1"
 
     job = submit(muster, "#MUSTER stage-out result /etc/result", "echo 42 >result")
     muster.await_job(job, "failed")
     assert "still on the cluster" in muster("why", job) and muster.sh("cat result") == "42"
+    job = submit(muster, "#MUSTER stage-out never-made /shared/", "#MUSTER stage-out result /shared/", "exit 7")
+    muster.await_job(job, "failed")
+    assert "never-made" in muster("why", job) and muster.sh("cat /shared/result") == "42"
     refused = muster.attempt("exec", "--", "sbatch", stdin="#!/bin/sh\n\n#MUSTER stagein a\n")
     assert refused.returncode != 0 and "line 3" in refused.stderr and "stage-in" in refused.stderr
 
@@ -66,3 +71,16 @@ def test_a_failed_copy_fails_the_job_with_the_cause_and_loses_nothing(muster, we
     muster("cancel", job)
     muster.await_job(job, "cancelled")
     eventually(lambda: "rclone" not in [entry[0] for entry in muster.family()[1].values()])
+
+
+def test_input_goes_where_the_script_starts_and_run_does_not_bring_it_back(muster):
+    muster.up()
+    muster.sh("mkdir d /shared/ref; cd /shared/ref; echo in >a; touch -d yesterday a; chmod 555 .")
+    home = muster.sh("pwd")
+    muster.await_job(muster("submit", muster.write("a.pbs", f"""
+        #PBS -d {home}/d
+        #MUSTER stage-in /shared/ref/
+        cp a b
+        """)).strip())
+    result = muster.json("run", muster.write("b.sh", "#MUSTER stage-in /shared/ref\ncp ref/a ref/copy"))
+    assert muster.sh("cat d/b") == "in" and [name for name in result["files"] if "ref" in name] == ["ref/copy"]

@@ -25,6 +25,11 @@ std::optional<Money> on_demand(const Json& product) {
   return std::nullopt;
 }
 
+/// The built-in prices are those of the cheapest regions. No other is twice as dear.
+Money table_price(const Api& api, Money price) {
+  return price * (std::ranges::count(split("us-east-1 us-east-2 us-west-2", " "), api.region) > 0 ? 1 : 2);
+}
+
 const Tags plain_linux{{"operatingSystem", "Linux"},
                        {"tenancy", "Shared"},
                        {"preInstalledSw", "NA"},
@@ -74,7 +79,8 @@ std::map<std::string, std::map<std::string, Money>> spot_prices(const Api& api, 
 }
 
 void Prices::rely_on(const Catalog& catalog) {
-  for (const auto& type : catalog.types) known_[type.name] = type.hourly;
+  for (const auto& type : catalog.types)
+    known_[type.name] = catalog.basis == catalog_basis ? table_price(api_, type.hourly) : type.hourly;
   complete_ = true;
   from_table_ |= catalog.basis == catalog_basis;
 }
@@ -102,12 +108,13 @@ std::optional<Money> Prices::of_type(const std::string& type) {
   attributes["instanceType"] = type;
   const auto price = look_up(type, attributes);
   const auto* listed_type = find_type(type);
-  return price || listed_type == nullptr ? price : listed_type->hourly;
+  return price || listed_type == nullptr ? price : table_price(api_, listed_type->hourly);
 }
 
 Money Prices::of_disk(Bytes size) {
-  return hourly(
-      look_up("gp3", {{"productFamily", "Storage"}, {"volumeApiName", "gp3"}}).value_or(Money{80'000}), size);
+  return hourly(look_up("gp3", {{"productFamily", "Storage"}, {"volumeApiName", "gp3"}})
+                    .value_or(table_price(api_, {80'000})),
+                size);
 }
 
 void Prices::fetch(const Strings& types) {

@@ -124,14 +124,15 @@ void price(Prices& prices, const Layout& layout, Quote& quote) {
   }
   if (spec.storage.snapshots > 0)
     quote.peak.push_back({"snapshots of a full data volume", snapshot_price(spec.storage.size)});
-  quote.basis =
-      fmt::format("{}; spot costs less. Not counted: data that leaves AWS or a zone{}",
-                  prices.from_table()
-                      ? fmt::format("Some prices could not be looked up, and are those of {}", catalog_basis)
-                      : "On-demand prices in " + spec.region,
-                  spec.storage.managed ? ", and the file system, at about $0.30 a month for each G that it "
-                                         "holds and $0.03 to $0.06 for each G read or written."
-                                       : ".");
+  quote.basis = fmt::format(
+      "{}; spot costs less. Not counted: data that leaves AWS or a zone{}",
+      prices.from_table()
+          ? fmt::format("Some prices could not be looked up, and are those of {}, doubled in dearer regions",
+                        catalog_basis)
+          : "On-demand prices in " + spec.region,
+      spec.storage.managed ? ", and the file system, at about $0.30 a month for each G that it "
+                             "holds and $0.03 to $0.06 for each G read or written."
+                           : ".");
 }
 
 }  // namespace

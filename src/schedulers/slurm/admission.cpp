@@ -143,9 +143,8 @@ Staging read_staging(const JobReport& job) {
 
 void release_staged(const JobReport& job) {
   fs::remove(ticket_file(job, ".hold"));
-  // A barred user's is released with their others.
-  if (fs::exists(ticket_file(job, ".release")) && !fs::exists(bars() / user_id(job.owner)))
-    os::output_of({.argv = {"scontrol", "release", job.batch}});
+  if (fs::exists(bars() / user_id(job.owner))) return;
+  if (fs::exists(ticket_file(job, ".release"))) os::output_of({.argv = {"scontrol", "release", job.batch}});
   fs::remove(ticket_file(job, ".release"));
 }
 

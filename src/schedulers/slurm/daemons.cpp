@@ -177,9 +177,11 @@ void stop_daemons() {
     // With a database, 22.05 saves its queue, idles for up to two seconds, and only then saves the records
     // that it holds for slurmdbd. Unless those matter, its work is done when the saving thread ends.
     const auto unsent = unsent_records();
-    const auto saver = unsent == Unsent::perhaps_steps ? std::nullopt : saving_thread();
+    const auto saver = saving_thread();
     slurmctld->signal(SIGTERM);
     if (saver && os::eventually(1min, [&] { return ::access(saver->c_str(), F_OK) != 0; })) {
+      // It can also hang from here on, when many jobs are waiting for their nodes.
+      if (unsent == Unsent::perhaps_steps) slurmctld->ended(4s);
       slurmctld->signal(SIGKILL);
       // Those that an earlier stop saved would be sent again.
       if (unsent == Unsent::nothing) fs::remove(paths::state() / "queue/dbd.messages");

@@ -106,7 +106,8 @@ local function note_staging(job)
   local answer, refusal = nil, "the #MUSTER lines must be within the first 100K of the script"
   if #lines < 100000 then
     -- Scripts for PBS and Grid Engine start at home, and go to where they were submitted.
-    local folder = job.work_dir == job.environment.HOME and job.environment.SLURM_SUBMIT_DIR or job.work_dir
+    local folder = job.comment and job.environment.MUSTER_STARTS_IN or ""
+    if folder == "" or folder == job.environment.HOME then folder = job.work_dir end
     answer, refusal = ask_muster({ "stage", folder, job.priority == 0 and "held" or "free", lines,
       job.dependency or "" })
   end
@@ -132,6 +133,10 @@ function slurm_job_submit(job)
   if job.min_cpus and job.min_cpus < all_cpus then all_cpus = job.min_cpus end -- --overcommit
   local devices = job.tres_per_node or job.tres_per_job or job.tres_per_task or job.tres_per_socket
   local gpus = math.max(count_in(job.tres_per_node), math.min(count_in(devices), 1))
+  local node_gpus = math.max(count_in(job.tres_per_node), math.ceil(count_in(job.tres_per_job) / nodes), gpus)
+  cpus = math.max(cpus, count_in(job.cpus_per_tres) * node_gpus)
+  memory = math.max(memory, count_in(job.mem_per_tres) * node_gpus)
+
   local partition = job.partition or "all"
 
   local tests = {
@@ -169,13 +174,15 @@ function slurm_job_submit(job)
     return refuse(groups, all_cpus .. " CPUs on " .. node_cap .. (node_cap == 1 and " node" or " nodes"))
   end
 
-  if not job.min_mem_per_node and not job.min_mem_per_cpu then job.min_mem_per_cpu = math.max(share, 1) end
+  if not (job.min_mem_per_node or job.min_mem_per_cpu or job.mem_per_tres) then
+    job.min_mem_per_cpu = math.max(share, 1)
+  end
   return note_staging(job) and slurm.SUCCESS or slurm.ERROR
 end
 
 function slurm_job_modify(request, job)
   if not given(request.priority, slurm.NO_VAL) then return slurm.SUCCESS end
   if is_barred(job.user_id) then return slurm.ESLURM_ACCESS_DENIED end
-  if contents("@state@/staging/" .. (job.admin_comment or "") .. ".hold") then return slurm.ESLURM_ACCESS_DENIED end
-  return slurm.SUCCESS
+  local awaits_input = contents("@state@/staging/" .. (job.admin_comment or "") .. ".hold")
+  return awaits_input and slurm.ESLURM_ACCESS_DENIED or slurm.SUCCESS
 end

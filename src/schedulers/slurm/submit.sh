@@ -6,6 +6,7 @@ overrides=(@overrides@)
 arguments=(@arguments@)
 conditions=()
 inherited=''
+starts_in=''
 
 refuse() {
   echo "$1" >&2
@@ -74,9 +75,10 @@ trap 'rm -f "$file"' EXIT
 
 # The caller's variables as they were before any of this script's hid them. Inside a job, Slurm's describe that
 # job, and would pass for the new one's.
-variables=(PATH=/usr/local/bin:/usr/bin:/bin "MUSTER_SUBMIT_PATH=$PATH")
+variables=(PATH=/usr/local/bin:/usr/bin:/bin "MUSTER_SUBMIT_PATH=$PATH" "MUSTER_STARTS_IN=$starts_in")
 while IFS= read -r -d '' variable; do
-  [[ $variable =~ ^([a-zA-Z_][a-zA-Z_0-9]*)= && $variable != SLURM_* && $variable != SBATCH_* && $variable != MUSTER_SUBMIT_PATH=* ]] || continue
+  [[ $variable =~ ^([a-zA-Z_][a-zA-Z_0-9]*)= && $variable != SLURM_* && $variable != SBATCH_* && $variable != MUSTER_SUBMIT_PATH=* &&
+    $variable != MUSTER_STARTS_IN=* ]] || continue
   [[ -n $inherited && $inherited != *" ${BASH_REMATCH[1]} "* ]] || variables+=("$variable")
 done </proc/$$/environ
 

@@ -104,6 +104,16 @@ std::string steps_for(const JobRequest& request) {
     steps += fmt::format("stream {} {} {} {}\n", option, file_word(stream.path, array),
                          file_word(stream.name_inside, array), file_word(stream.suffix, array));
   };
+  // For staging, if all tasks start in one folder that is known by now.
+  const auto& folder = request.invocations.front().folder;
+  const std::map<Blank, std::string> known{
+      {Blank::user, "\"$USER\""}, {Blank::home, "\"$HOME\""}, {Blank::submit_folder, "\"$PWD\""}};
+  bool fixed =
+      std::ranges::all_of(request.invocations, [&](const auto& each) { return each.folder == folder; });
+  const auto word = fill(folder, shell_quote, [&](Blank which) {
+    return known.contains(which) ? known.at(which) : (fixed = false, "");
+  });
+  if (fixed) steps += fmt::format("starts_in=$(realpath -ms -- {})\n", word);
   const auto files = files_of(request);
   direct("output", files.output);
   if (!files.joined) direct("error", files.errors);
