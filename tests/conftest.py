@@ -30,6 +30,8 @@ def installed():
 
 @pytest.fixture
 def web():
+    if not os.access("/dev/net/tun", os.W_OK):
+        pytest.skip("/dev/net/tun is closed to this user, so clusters cannot reach the outside")
     with outside.serving(outside.Web) as server:
         yield server
 

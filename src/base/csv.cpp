@@ -44,7 +44,7 @@ std::string csv_line(const Strings& cells) {
   Strings written;
   for (const auto& each : cells) {
     auto cell = printable(each);
-    if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+    if (trim(cell).find_first_of("=+-@") == 0) cell.insert(cell.begin(), '\'');
     const bool plain = cell.find_first_of(",;\"") == std::string::npos;
     written.push_back(plain ? cell : fmt::format("\"{}\"", fmt::join(split(cell, "\""), "\"\"")));
   }

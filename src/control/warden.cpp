@@ -175,6 +175,7 @@ Warden::Outcome Warden::pass(const Sight& sight) {
     }
     try {
       store.transaction([&] {
+        if (store.spec() != spec) return;  // `up` may just have raised the budget
         store.set("stopping", reason);
         store.set("stopping since", dump(now));
         if (working)
@@ -186,6 +187,8 @@ Warden::Outcome Warden::pass(const Sight& sight) {
       return outcome;
     }
   }
+  if (store.setting("stopping").empty())
+    return {.next = 0s, .lease = outcome.lease, .barred = check_users(store.spec())};
   const Time since = Json::parse(store.setting("stopping since"));
   const bool holds_jobs = std::ranges::any_of(nodes, [](const Node& node) {
     return node.role != Role::login && node.state < NodeState::terminating;

@@ -145,7 +145,7 @@ void PbsResources::place_chunks() {
       times(most.cpus, all.count) == all.cpus && times(most.processes, all.count) == all.processes;
   if (!even || size_times(most.memory, all.count) != all.memory)
     draft_.note("the nodes differ, and each gets as much as the largest");
-  const bool divides = most.cpus % most.processes == 0;
+  const bool divides = most.processes > 0 && most.cpus % most.processes == 0;
   if (even && divides) request.layout.clear();
   request.totals.nodes = needs.nodes = needs.max_nodes = all.count;
   needs.processes_a_node = divides ? most.processes : most.cpus;
@@ -242,7 +242,7 @@ void PbsResources::read_others() {
   with("naccesspolicy",
        [&](const auto& value) { draft_.request.needs.whole_nodes |= lower(value) == "singlejob"; });
   with("wd", [&](const auto& value) {
-    if (value.empty() || yes_or_no(value)) draft_.invocation().folder = ".";
+    if (value.empty() || yes_or_no(value)) draft_.invocation().folder = Invocation().folder;
   });
   while (!asked_.empty()) {
     const auto name = asked_.begin()->first;

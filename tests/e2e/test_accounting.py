@@ -77,8 +77,10 @@ def test_jobs_go_on_while_a_damaged_database_is_made_anew_and_a_killed_one_is_re
     eventually(lambda: len(set(daemons(muster).values()) - set(killed.values())) == 2)
     assert not (folder / "database.damaged").exists()
 
+    database = eventually(lambda: sacct(muster, "State") and daemons(muster).get("mariadbd"))
+    os.kill(database, signal.SIGSTOP)
     (folder / "database/ibdata1").write_bytes(b"damaged" * 100_000)
-    os.kill(daemons(muster)["mariadbd"], signal.SIGKILL)
+    os.kill(database, signal.SIGKILL)
     second = finish(muster, "srun false", state="failed")
     muster.sh(f"scancel {long}")
     muster.await_job(long, "cancelled")

@@ -12,8 +12,8 @@ def submit(muster, *lines, options=()):
     return muster("exec", "--", "sbatch", "--parsable", *options, stdin=script).strip()
 
 
-def test_input_comes_before_any_node_and_output_leaves_after_the_job(anyone, web):
-    muster, go = anyone, threading.Event()
+def test_input_comes_before_any_node_and_output_leaves_after_the_job(muster, web):
+    go = threading.Event()
     web.files["/slow.txt"] = (go, b"from the web\n")
     muster.up()
     muster.sh("mkdir -p /shared/in/deep /shared/store .config/rclone; echo local >'/shared/in/deep/a b'; "
@@ -73,8 +73,12 @@ def test_a_failed_copy_fails_the_job_with_the_cause_and_loses_nothing(muster, we
     eventually(lambda: "rclone" not in [entry[0] for entry in muster.family()[1].values()])
 
 
-def test_input_goes_where_the_script_starts_and_run_does_not_bring_it_back(muster):
+def test_input_goes_where_the_script_starts_and_run_does_not_bring_it_back(anyone):
+    muster = anyone
     muster.up()
+    inward = submit(muster, "#MUSTER stage-in http://127.0.0.1:6817/", "true")
+    muster.await_job(inward, "failed")
+    assert "a loopback or link-local" in muster("why", inward)
     muster.sh("mkdir d /shared/ref; cd /shared/ref; echo in >a; touch -d yesterday a; chmod 555 .")
     home = muster.sh("pwd")
     muster.await_job(muster("submit", muster.write("a.pbs", f"""

@@ -148,7 +148,7 @@ void resolve_types(const Api& api, ClusterSpec& spec) {
     if (group->hardware.builder.empty()) group->hardware.builder = type;
   }
   std::erase_if(spec.groups, [](const Group& group) { return group.type.empty(); });
-  if (spec.groups.empty())
+  if (spec.automatic && spec.groups.empty())
     throw input_error(fmt::format("{} has none of the types that muster knows a price for", api.region),
                       "Name one under 'groups:'.");
   if (spec.head.arch != own_arch) {
