@@ -16,7 +16,10 @@ build:
 demo: build
 	@examples/demo.sh
 
-test: lint check
+# The linters take the time in which the tests wait.
+test: test-programs
+	nice -n 19 scripts/lint.sh $(BUILD) >$(BUILD)/lint.log 2>&1 & \
+	  $(MAKE) --no-print-directory check; here=$$?; wait $$!; there=$$?; cat $(BUILD)/lint.log; [ $$here$$there = 00 ]
 
 check: test-programs stand-in
 	$(ISOLATED) ctest --test-dir $(BUILD) --output-on-failure --parallel 2

@@ -14,17 +14,19 @@ std::optional<Fit> fit_on(const Needs& needs, const Offer& offer) {
   const std::int64_t cpus =
       needs.memory_a_cpu > 0 ? std::min<Bytes>(offer.cpus, offer.memory / needs.memory_a_cpu) : offer.cpus;
   const auto room = cpus / std::max(needs.cpus_a_process, 1);
+  const auto any_gpu = needs.gpus > 0 ? 1 : 0;
   if (room < std::max(needs.processes_a_node, 1) || offer.memory < needs.memory_a_node ||
-      offer.gpus < std::max(needs.gpus_a_node, std::min(needs.gpus, 1)))
+      offer.gpus < std::max(needs.gpus_a_node, any_gpu))
     return std::nullopt;
 
   const auto least = needs.nodes.value_or(1);
-  const auto nodes = std::max<std::int64_t>(
-      {least, parts_of(needs.processes, needs.processes_a_node > 0 ? needs.processes_a_node : room),
-       needs.gpus > 0 ? parts_of(needs.gpus, offer.gpus) : 0});
+  const auto for_processes =
+      parts_of(needs.processes, needs.processes_a_node > 0 ? needs.processes_a_node : room);
+  const auto for_gpus = needs.gpus > 0 ? parts_of(needs.gpus, offer.gpus) : 0;
+  const auto nodes = std::max({std::int64_t{least}, for_processes, for_gpus});
   // A node without a process is of no use, whatever GPUs it has.
-  if (nodes > std::min({offer.max, needs.max_nodes.value_or(INT_MAX), std::max(least, needs.processes)}))
-    return std::nullopt;
+  const auto useful = std::max(least, needs.processes);
+  if (nodes > std::min({offer.max, needs.max_nodes.value_or(INT_MAX), useful})) return std::nullopt;
 
   std::int64_t tasks = nodes > 1 || needs.whole_nodes
                            ? 1

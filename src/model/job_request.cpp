@@ -16,6 +16,7 @@ std::string fill(const Pattern& pattern, const std::function<std::string(std::st
   std::string_view rest = pattern;
   while (!rest.empty()) {
     const auto plain = rest.substr(0, rest.find('\0'));
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): only `blank` writes a NUL
     result += plain.empty() ? value(static_cast<Blank>(static_cast<unsigned char>(rest.at(1)) - first_blank))
                             : text(plain);
     rest.remove_prefix(plain.empty() ? 2 : plain.size());

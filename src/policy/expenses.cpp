@@ -38,7 +38,7 @@ class Tally {
                  .group = node.group,
                  .amount = amount});
     for (const auto* use : among) {
-      const Money part{amount.micros * weight(use) / weights};
+      const Money part{amount.micros * weight(use) / std::max<std::int64_t>(weights, 1)};
       add(when, {.kind = Spent::job,
                  .group = node.group,
                  .user = use->user,

@@ -192,7 +192,7 @@ void stop_daemons() {
 
 bool log_has_news(std::int64_t& offset) {
   const os::Fd log(::open(paths::log().c_str(), O_RDONLY | O_CLOEXEC));
-  const auto from = std::exchange(offset, ::lseek(log.get(), 0, SEEK_END));
+  const auto from = std::exchange(offset, log.get() < 0 ? -1 : ::lseek(log.get(), 0, SEEK_END));
   if (offset < 0 || offset < from || offset - from > 1000) return true;
   std::string added(offset - from, '\0');
   if (::pread(log.get(), added.data(), added.size(), from) != std::ssize(added)) return true;

@@ -28,7 +28,7 @@ std::string own_script(const Submission& submission) {
   Strings text(rows.begin(), rows.end());
   for (const auto& own : submission.request.own_lines) {
     auto& line = text.at(own.line - 1);
-    line = own.words.empty() ? "#" + line : "#SBATCH";
+    line = own.words.empty() ? fmt::format("#{}", line) : "#SBATCH";
     for (const auto& word : own.words)
       line += fmt::format(R"( "{}")", replaced(replaced(word, "\\", "\\\\"), "\"", "\\\""));
   }
