@@ -21,9 +21,9 @@ def use_stock_power_saving(cluster: Cluster) -> None:
 
     The controller still starts each machine, as a ResumeProgram would, and no later than one would.
     """
-    conf = cluster.data / "published/slurm/slurm.conf"
-    text = re.sub(r"(?m)^(PrologSlurmctld|SchedulerParameters)=.*\n", "", conf.read_text())
-    conf.write_text(text.replace("ResumeProgram=/bin/true", "ResumeProgram=/etc/muster/slurm/suspend.sh"))
+    for conf in (cluster.data / "published/slurm" / name for name in ("slurm.conf", "slurmctld.conf")):
+        text = re.sub(r"(?m)^(PrologSlurmctld|SchedulerParameters)=.*\n", "", conf.read_text())
+        conf.write_text(text.replace("ResumeProgram=/bin/true", "ResumeProgram=/etc/muster/slurm/suspend.sh"))
     head = pathlib.Path(f"/proc/{cluster.json('status')['controller_pid']}/stat").read_text().split()[3]
     for pid in pathlib.Path(f"/proc/{head}/task/{head}/children").read_text().split():
         if pathlib.Path(f"/proc/{pid}/comm").read_text() == "slurmctld\n":

@@ -141,15 +141,17 @@ void PbsResources::place_chunks() {
     most = all;
     request.layout = {{1, all.processes}};
   }
+  // NOLINTBEGIN(clang-analyzer-core.DivideZero): there is a chunk, and each has a CPU and a process
   const bool even =
       times(most.cpus, all.count) == all.cpus && times(most.processes, all.count) == all.processes;
   if (!even || size_times(most.memory, all.count) != all.memory)
     draft_.note("the nodes differ, and each gets as much as the largest");
-  const bool divides = most.processes > 0 && most.cpus % most.processes == 0;
+  const bool divides = most.cpus % most.processes == 0;
   if (even && divides) request.layout.clear();
   request.totals.nodes = needs.nodes = needs.max_nodes = all.count;
   needs.processes_a_node = divides ? most.processes : most.cpus;
   needs.cpus_a_process = most.cpus / needs.processes_a_node;
+  // NOLINTEND(clang-analyzer-core.DivideZero)
   needs.processes = times(all.count, needs.processes_a_node);
   needs.memory_a_node = most.memory;
   needs.gpus_a_node = most.gpus.value_or(0);

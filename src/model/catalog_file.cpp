@@ -61,6 +61,7 @@ class CatalogRow {
       return std::nullopt;
     if (type.arch != "x86_64" && type.arch != "aarch64")
       throw input_error(fmt::format("arch must be x86_64 or arm64, not {}", in_quotes(arch)));
+    std::erase(type.name, '$');  // before the size of one of Oracle's flexible shapes
     file_values::checked_word(type.name, "a machine type", "-_.", 64, "c7g.4xlarge.");
     return type;
   }
