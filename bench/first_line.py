@@ -39,9 +39,9 @@ def cold_starts(cluster: Cluster, trials: int) -> list[float]:
         script.append(f"sleep {moment - before:.3f}; (echo $EPOCHREALTIME >{trial}.sent; "
                       f"sbatch -Q -w n-{trial} -o {trial}.began --wrap 'date +%s.%N') &")
     cluster.shell("\n".join([*script, "wait"]))
-    wait_until(lambda: not cluster.json("status")["jobs"], 120)
-    if len(cluster.events("starting")) != trials:
-        raise RuntimeError("not every trial had exactly one cold node")
+    wait_until(lambda: all(job["finished"] for job in cluster.json("jobs")), 120)
+    if (started := len(cluster.events("starting"))) != trials:
+        raise RuntimeError(f"{trials} trials had {started} cold nodes")
     times = [float(word) for word in cluster.shell(f"cd trials; cat {{1..{trials}}}.{{sent,began}}").split()]
     return [began - sent for sent, began in zip(times[::2], times[1::2])]
 

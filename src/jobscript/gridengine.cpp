@@ -20,6 +20,9 @@ Bytes gridengine_size(std::string_view text) {
 Duration gridengine_time(std::string_view text) {
   constexpr auto form = "seconds or hours:minutes:seconds";
   if (lower(text) == "infinity") return 0s;
+  if (text.size() > 1 && text[0] == '0' && !contains(text, ":"))
+    throw input_error(fmt::format("Grid Engine does not read {} as a decimal number", in_quotes(text)),
+                      "Write seconds without a leading zero.");
   if (!contains(text, ":")) return time_of(text, {1s}, form);
   auto fields = split(text, ":");
   std::ranges::replace(fields, std::string_view(), std::string_view("0"));
@@ -153,7 +156,10 @@ class GridEngineReader {
     auto& needs = request_.needs;
     const auto name = lower(environment_);
     const auto named = [&](std::string_view words) {
-      return std::ranges::any_of(split(words, " "), [&](auto word) { return contains(name, word); });
+      // Not the omp of "compute".
+      return std::ranges::any_of(split(words, " "), [&](auto word) {
+        return contains(name, word) && (word != "omp" || !contains(name, "comp"));
+      });
     };
     const bool spread = named("mpi orte mvapich pvm");
     const bool together = !spread && named("smp omp openmp thread shared shm multicore serial");

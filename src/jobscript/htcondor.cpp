@@ -14,7 +14,8 @@ namespace {
 std::string command_name(std::string_view key) {
   auto name = lower(key);
   std::erase(name, '_');
-  return name.starts_with("my.") ? "+" + name.substr(3) : name;
+  if (name.starts_with("my.")) name = fmt::format("+{}", name.substr(3));
+  return among(name, "+requestcpus +requestgpus +requestmemory") ? name.substr(1) : name;
 }
 
 /// The name that a line gives a value; empty if it is no such line.
@@ -246,11 +247,8 @@ class SubmitFileReader {
            needs.memory_a_node =
                at_least(totals.memory, size_of(number ? std::to_string(*number) : value, mebibyte));
          }},
-        {"allowed_execute_duration allowed_job_duration", 1,
-         [&](const auto& value) {
-           draft_.set_time_limit(
-               std::max<Duration>(request_.time_limit.value_or(0s), std::chrono::seconds(whole(value, 1))));
-         }},
+        {"allowed_execute_duration", 1, [&](const auto& value) { limit_time(execute_limit_, value); }},
+        {"allowed_job_duration", 1, [&](const auto& value) { limit_time(job_limit_, value); }},
         {"universe", 1,
          [](const auto& value) {
            if (!among(lower(value), "vanilla standard local scheduler"))
@@ -315,6 +313,12 @@ class SubmitFileReader {
     };
   }
 
+  /// Each limit is the longest of any queued job's, and both apply.
+  void limit_time(std::optional<Duration>& limit, const std::string& value) {
+    limit = std::max<Duration>(limit.value_or(0s), std::chrono::seconds(whole(value, 1)));
+    draft_.set_time_limit(std::min(execute_limit_.value_or(*limit), job_limit_.value_or(*limit)));
+  }
+
   void note_unused() {
     for (const auto& [name, macro] : macros_.all) {
       if (macro.used || known_.contains(command_name(name))) continue;
@@ -324,6 +328,8 @@ class SubmitFileReader {
                            : "muster knows no such command, and no $() uses it");
     }
   }
+
+  std::optional<Duration> execute_limit_, job_limit_;
 
   /// The job that is being described.
   struct Job {

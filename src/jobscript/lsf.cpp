@@ -171,7 +171,9 @@ class LsfReader {
       } else if (section == "span" && name == "ptile") {
         request_.needs.processes_a_node = count_of(value);
       } else if (section == "affinity" && among(name, "core thread")) {
-        request_.needs.cpus_a_process = count_of(cut(value, ')').first);
+        const auto [units, rest] = cut(value, ')');
+        request_.needs.cpus_a_process =
+            times(count_of(units), rest.starts_with('*') ? count_of(rest.substr(1)) : 1);
       } else if (section == "rusage" && name == "mem") {
         memory_ = {memory_of(cut(value, '/').first, false), scope_of(value)};
         if (!contains(value, "/")) unscoped_ = draft_.source;

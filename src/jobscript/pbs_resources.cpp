@@ -61,6 +61,9 @@ PbsResources::Chunks PbsResources::read_nodes(std::string_view text) {
       nodes.memory = pbs_size(value);
     } else if (among(name, "walltime vmem pmem ncpus cpp")) {
       throw input_error(fmt::format("{} is not a property of nodes", name), "Put a comma before it.");
+    } else if (contains(part, "=") && among(lower(name), "ppn gpu gpus ngpus mem")) {
+      throw input_error(fmt::format("{} is not a property of nodes", in_quotes(name)),
+                        "Write ppn, gpus or mem.");
     } else if (first && (part.empty() || std::isalpha(static_cast<unsigned char>(part[0])) == 0 ||
                          std::ranges::none_of(part, [](unsigned char c) { return std::islower(c) != 0; }))) {
       nodes.count = count_of(part);
@@ -88,7 +91,7 @@ PbsResources::Chunks PbsResources::read_chunks(std::string_view text) {
       chunks.threads = count_of(value);
     } else if (among(name, "ngpus gpus")) {
       chunks.gpus = count_of(value, 0);
-    } else if (name == "mem") {
+    } else if (name == "mem" || (name == "vmem" && chunks.memory == 0)) {
       chunks.memory = pbs_size(value);
     } else if (name == "arch") {
       draft_.want_arch(std::string(value));
@@ -134,6 +137,8 @@ void PbsResources::place_chunks() {
     request.layout.clear();
     needs.processes = all.count;
     needs.memory_a_cpu = most.memory;
+    if (size_times(most.memory, all.count) != all.memory)
+      draft_.note("the chunks differ, and each gets as much as the largest");
     return;
   }
   if (placed("pack")) {

@@ -80,16 +80,20 @@ Script::Script(std::string_view text) {
 
 std::optional<Dialect> Script::commonest(std::initializer_list<Dialect> among) const {
   std::optional<Dialect> best;
-  std::pair<std::ptrdiff_t, std::ptrdiff_t> most{};
+  std::array<std::ptrdiff_t, 3> most{};
   for (const auto dialect : among) {
-    const auto count = [&](Line::Form form) {
+    // Those that their own scheduler would pass over count last.
+    const bool stops_early = dialect == Dialect::slurm || dialect == Dialect::pbs;
+    const auto count = [&](Line::Form form, bool passed_over = false) {
       return std::ranges::count_if(lines, [&](const Line& line) {
-        return line.dialect == dialect && line.form == form && !line.quoted;
+        return line.dialect == dialect && line.form == form && !line.quoted &&
+               (stops_early && line.late) == passed_over;
       });
     };
-    const std::pair score(
+    const std::array score{
         count(Line::Form::exact),
-        count(Line::Form::indented) + (dialect == Dialect::lsf ? count(Line::Form::spaced) : 0));
+        count(Line::Form::indented) + (dialect == Dialect::lsf ? count(Line::Form::spaced) : 0),
+        count(Line::Form::exact, true) + count(Line::Form::indented, true)};
     if (score <= most) continue;
     most = score;
     best = dialect;

@@ -79,7 +79,10 @@ class SlurmReader {
   int gpu_count(std::string_view text) {
     const auto [model, number] = cut(text, ':');
     shape_source_ = draft_.source;
-    if (is_digits(text) || text.find_first_of("${<") == 0) return count_of(text, 0);
+    // A model's name has a letter. Some start with digits, as 2080ti and 1g.5gb do.
+    const bool numeric = model.find_first_not_of("0123456789.+-x") == std::string_view::npos;
+    if ((numeric && !contains(text, ":")) || text.find_first_of("${<") == 0 || contains(text, "GPUS"))
+      return count_of(text, 0);
     draft_.note(fmt::format("the GPU model {} is set aside: a group or a machine type chooses that",
                             in_quotes(model)));
     return contains(text, ":") ? count_of(number, 0) : 1;
@@ -95,11 +98,11 @@ class SlurmReader {
   }
 
   void read_devices(const std::string& list) {
-    node_gpus_ = 0;
+    device_gpus_ = 0;
     for (const auto& device : pieces(list, ",")) {
       const auto [kind, rest] = cut(device, ':');
       if (kind == "gpu") {
-        node_gpus_ = times(node_gpus_ + (rest.empty() ? 1 : gpu_count(rest)), 1);
+        device_gpus_ = times(device_gpus_ + (rest.empty() ? 1 : gpu_count(rest)), 1);
         says_gpus_ = true;
       } else if (among(kind, "mps shard") || contains(lower(kind), "gpu")) {
         Draft::cannot_honour("GPUs are given whole, and only by that name", "Write --gres=gpu:COUNT.");
@@ -107,7 +110,7 @@ class SlurmReader {
         draft_.set_aside(fmt::format("{} is another site's resource", in_quotes(kind)));
       }
     }
-    if (node_gpus_ > 0) keep(fmt::format("gpu:{}", node_gpus_));
+    if (device_gpus_ > 0) keep(fmt::format("gpu:{}", device_gpus_));
   }
 
   void read_partitions(const std::string& list) {
@@ -303,8 +306,10 @@ class SlurmReader {
       throw input_error(fmt::format("{} do not fit on {} at {} a node", counted(tasks_, "task"),
                                     counted(*needs.max_nodes, "node"), a_node));
     }
-    const auto nodes =
-        std::max<std::int64_t>(needs.nodes.value_or(1), a_node > 0 ? divided_up(tasks_, a_node) : 1);
+    node_gpus_ = std::max(node_gpus_, device_gpus_);
+    const std::int64_t for_tasks = a_node > 0 ? divided_up(tasks_, a_node) : 1;
+    const std::int64_t for_devices = node_gpus_ > 0 ? divided_up(needs.gpus, node_gpus_) : 1;
+    const auto nodes = std::max({std::int64_t{needs.nodes.value_or(1)}, for_tasks, for_devices});
     if (node_gpus_ > 0 && needs.gpus == 0) needs.gpus = times(nodes, node_gpus_);
     needs.gpus_a_node = node_gpus_;
     needs.processes = tasks_ > 0                         ? tasks_
@@ -356,7 +361,7 @@ class SlurmReader {
   std::string_view option_;
   Source shape_source_;
   int tasks_ = 0, task_cpus_ = 0, least_cpus_ = 0, gpu_cpus_ = 0, gpu_tasks_ = 0, node_gpus_ = 0,
-      task_gpus_ = 0;
+      device_gpus_ = 0, task_gpus_ = 0;
   bool says_gpus_ = false, overcommits_ = false;
   std::optional<Bytes> node_memory_, cpu_memory_, gpu_memory_;
 };

@@ -57,6 +57,10 @@ def test_jobs_from_before_a_down_a_kill_and_a_pause_show_although_the_database_n
     assert jobs[before_pause][:2] == ["COMPLETED", "0:0"] and jobs[f"{before_pause}.0"][3] == "step"
     assert anyone.sh(f"srun sacct -nPX -j {before_down} -o State") == "FAILED"
 
+    after_failure = anyone.attempt("submit", anyone.write("b.pbs", f"#PBS -W depend=afterok:{before_down}\ntrue"))
+    assert after_failure.returncode == 2 and "has ended as FAILED" in after_failure.stderr
+    anyone.await_job(anyone("submit", anyone.write("c.pbs", f"#PBS -W depend=afternotok:{before_down}\ntrue")).strip())
+
     sockets = pathlib.Path(f"/proc/{daemons(anyone)['mariadbd']}")
     owned = {os.readlink(link) for link in (sockets / "fd").iterdir()}
     tcp = (sockets / "net/tcp").read_text().splitlines()[1:]

@@ -25,6 +25,7 @@ struct NameOnlyBoot : Boot {
   void keep_log(const std::string& /*machine*/, std::string_view /*text*/) override {}
   std::string log(const std::string& /*machine*/) const override { return {}; }
   Login authorize(const std::string& /*key*/, Role /*where*/) override { return {}; }
+  std::vector<Disk> disks() const override { return {{"a disk", 100, 5}}; }
 };
 
 struct NoDelivery : Delivery {
@@ -69,6 +70,7 @@ class Simulation {
     spec.provider = "a cloud";
     spec.pause_after = 3min;  // wide jobs that cannot be paid for would wait for ever
     spec.billing = world_.between(0, 4) == 0 ? Billing::hour : Billing::second;
+    if (world_.between(0, 3) == 0) spec.budget.until = began_ + 15min;
     spec.budget.total = Money{1'000'000} * world_.between(1, spec.billing == Billing::hour ? 12 : 4);
     for (auto& group : spec.groups) {
       group.rates.types = {{"", hourly}};
@@ -84,12 +86,18 @@ class Simulation {
         const auto outcome = warden.pass({world_.now - 5s, {}, short_of_money_});
         if (outcome.stopping) nodes_due_ = world_.now;
         pause = outcome.pause;
+        require(pause || world_.now + outcome.lease <= spec.budget.until.value_or(Time::max()) ||
+                    outcome.stopping,
+                "no lease outlasts the budget");
       } catch (const fakes::Killed&) {
         reconciler_.reset();
       }
     }
     store_.transaction([&] { control::close_books(store_, world_.now, true); });
 
+    require(world_.now <= spec.budget.until.value_or(Time::max()), "it has paused by its end date");
+    require(std::ranges::count(store_.events_about("cluster", 100), "disk", &Event::kind) == 1,
+            "a full disk is reported once");
     Money bill;
     for (const auto& each : provider_.instances) {
       if (each.group != login_group_name)

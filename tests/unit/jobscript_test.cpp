@@ -37,11 +37,27 @@ Strings shown_all(const std::vector<Pattern>& patterns) {
 
 const std::string condor = "executable = x\n";
 
+TEST(JobScript, ANearMissIsRefusedAndNotSetAside) {
+  for (const char* line :
+       {"#SBATCH --gpus=2x", "#SBATCH --gres=gpu:1.5", "#PBS -l nodes=1:PPN=8", "#$ -l h_rt=0100"})
+    EXPECT_THAT(refusal_of(line), HasSubstr("job:1")) << line;
+  EXPECT_EQ(request_of(condor + "+RequestCpus = 8\nqueue").totals.cpus, 8);
+  EXPECT_EQ(
+      request_of(condor + "allowed_job_duration = 100\nallowed_execute_duration = 200\nqueue").time_limit,
+      100s);
+}
+
 TEST(JobScript, TotalsAreWhatTheScriptSaysAndNoMore) {
   const std::vector<std::pair<std::string, Totals>> cases{
       {"true", {}},
       {"#SBATCH -n 8", {.cpus = 8}},
       {"#SBATCH -N2", {.nodes = 2}},
+      {"#SBATCH -N2 --gpus-per-node=2 --gres=tmpfs:10G", {.nodes = 2, .gpus = 4}},
+      {"#SBATCH --gpus=8 --gpus-per-node=4 --ntasks-per-node=4 --mem=10G", {unsaid, 8, 8, 20 * gib}},
+      {"#$ -pe compute 512\nmpirun a", {.cpus = 512}},
+      {"#PBS -l nodes=2:ppn=4\ntrue\n#SBATCH -N1\n#SBATCH -n1", {.nodes = 2, .cpus = 8}},
+      {"#PBS -l select=1:ncpus=4:vmem=8gb", {1, 4, unsaid, 8 * gib}},
+      {"#BSUB -n 4 -R 'affinity[core(2)*2]'", {.cpus = 16}},
       {"#SBATCH --nodes 2-4 --ntasks-per-node=3 -c 2 --mem=1g --gres=gpu:v100:2", {2, 12, 4, 2 * gib}},
       {"#SBATCH -n 6 --ntasks-per-node=4 --mem=1024", {unsaid, 6, unsaid, 2 * gib}},
       {"#SBATCH -n 4 --cpus-per-t=2 --mem-per-cpu=1GB --gpus-per-task=1", {unsaid, 8, 4, 8 * gib}},

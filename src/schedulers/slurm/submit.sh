@@ -39,11 +39,15 @@ begin_at() {
   options+=("--begin=$when")
 }
 
-# await CONDITION ID. Slurm takes a condition on a job that it has forgotten as met.
+# await CONDITION ID. Slurm takes a condition on a job that it has forgotten as met, so the records are asked.
 await() {
+  local states met=afternotok
   conditions+=("$1:$2")
-  [[ $1 != afterok && $1 != afternotok ]] || squeue --states=all --jobs="$2" >/dev/null 2>&1 ||
-    echo "Slurm does not know job $2, or has forgotten how it ended, so this one does not wait for it." >&2
+  [[ $1 == afterok || $1 == afternotok ]] && ! squeue --states=all --jobs="$2" >/dev/null 2>&1 || return 0
+  states=$(sacct --noheader --allocations --parsable2 --format=State --jobs="$2" | sort -u)
+  [ -n "$states" ] || refuse "the job's dependency is on job $2, of which this cluster has no record"
+  [ "$states" != COMPLETED ] || met=afterok
+  [ "$1" = $met ] || refuse "the job's dependency can never be met, since job $2 has ended as ${states//$'\n'/, }"
 }
 
 # await_named CONDITION WILDCARD. Slurm lists a job until five minutes after its end.
