@@ -46,7 +46,7 @@ std::string csv_line(const Strings& cells) {
     auto cell = printable(each);
     if (trim(cell).find_first_of("=+-@") == 0) cell.insert(cell.begin(), '\'');
     const bool plain = cell.find_first_of(",;\"") == std::string::npos;
-    written.push_back(plain ? cell : fmt::format("\"{}\"", fmt::join(split(cell, "\""), "\"\"")));
+    written.push_back(plain ? cell : fmt::format("\"{}\"", replaced(cell, "\"", "\"\"")));
   }
   return fmt::format("{}\n", fmt::join(written, ","));
 }

@@ -55,6 +55,10 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return pieces;
 }
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  return fmt::format("{}", fmt::join(split(text, from), to));
+}
+
 std::vector<std::string_view> lines(std::string_view text) {
   auto pieces = split(text, "\n");
   std::erase(pieces, "");
@@ -114,9 +118,7 @@ std::string digest(std::string_view text) {
   return fmt::format("{:016x}", fnv);
 }
 
-std::string shell_quote(std::string_view text) {
-  return fmt::format("'{}'", fmt::join(split(text, "'"), R"('\'')"));
-}
+std::string shell_quote(std::string_view text) { return fmt::format("'{}'", replaced(text, "'", R"('\'')")); }
 
 Strings split_words(std::string_view line) {
   Strings words;

@@ -17,6 +17,9 @@ std::string lower(std::string_view text);
 /// Always at least one piece. The pieces point into `text`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
+/// `text` with `to` for each `from`.
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+
 /// The lines of `text` that are not empty.
 std::vector<std::string_view> lines(std::string_view text);
 

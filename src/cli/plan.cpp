@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "model/catalog.h"
 #include "model/json.h"
+#include "policy/budget.h"
 
 namespace muster::cli {
 namespace {
@@ -32,9 +33,7 @@ std::string price_in_words(const Quote& quote) {
                                                   format_money(standing + total(quote.peak))));
 }
 
-Money kept_back(const ClusterSpec& spec) {
-  return over(spec.overheads.stored + spec.overheads.lingering, storage_reserve);
-}
+using policy::kept_back;
 
 void check_budget(Quote& quote) {
   const auto& budget = quote.spec.budget;

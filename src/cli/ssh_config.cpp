@@ -7,9 +7,7 @@ namespace muster::cli {
 
 int ssh_config(Context& context) {
   const auto site = context.running_site();
-  const auto literal = [](const std::string& text) {
-    return fmt::format("{}", fmt::join(split(text, "%"), "%%"));
-  };
+  const auto literal = [](const std::string& text) { return replaced(text, "%", "%%"); };
   // Addresses and host keys are asked for at each connection, because they change while the name stays.
   const auto asking = [&](const char* what) {
     const auto profile = os::environment("AWS_PROFILE");

@@ -17,7 +17,7 @@ std::optional<Json> open_jobs(const Context& context, const Site& site) {
 }
 
 std::string how_to_resume(const Site& site) {
-  if (site.note.find("budget") != std::string::npos) return std::string(raise_budget);
+  if (site.note.starts_with(budget_reason)) return std::string(raise_budget);
   return fmt::format("Run `muster resume -c {}`.", site.spec.name);
 }
 

@@ -114,8 +114,7 @@ void enter_orphans(Store& store, const std::vector<Machine>& orphans, Time now) 
       Money dearest, own;
       for (const auto& group : spec.groups) {
         dearest = std::max(dearest, group.rates.at_most());
-        if (group.rates.types.contains(machine.type))
-          own = group.rates.types.at(machine.type) + group.rates.extras;
+        own = group.rates.of(machine.type).value_or(own);
       }
       const auto amount = over(own > Money{} ? own : dearest, billed_time(0s, spec.billing));
       if (amount > Money{}) store.add(Expense{.day = format_day(now), .kind = Spent::idle, .amount = amount});

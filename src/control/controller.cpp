@@ -5,21 +5,11 @@
 
 #include "control/books.h"
 #include "control/job_tracker.h"
+#include "control/logged.h"
 
 namespace muster::control {
 
 namespace {
-
-/// False, after logging why, if the step fails.
-bool logged(const std::function<void()>& step) {
-  try {
-    step();
-    return true;
-  } catch (const std::exception& error) {
-    spdlog::error("{}", error.what());
-    return false;
-  }
-}
 
 Strings machines_of(Store& store, bool login_too) {
   Strings machines;

@@ -47,7 +47,7 @@ std::string digest_of(const std::string& cluster, const std::vector<Event>& even
 /// Chat services read these as markup, such as a mention of everybody.
 std::string without_markup(std::string text) {
   for (const auto& [sign, name] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}})
-    text = fmt::format("{}", fmt::join(split(text, sign), name));
+    text = replaced(text, sign, name);
   return text;
 }
 

@@ -1,9 +1,10 @@
 #include "control/stager.h"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
+
+#include "control/logged.h"
 
 namespace muster::control {
 namespace {
@@ -59,6 +60,8 @@ void Stager::copy(Staging staging, const Job& job, const std::stop_token& stop) 
 
 void Stager::pass() {
   auto& store = cluster_.store;
+  // Before the listing, which then has what these have stored.
+  std::erase_if(workers_, [](const auto& entry) { return entry.second.done.load(); });
   auto due = store.due_stagings();
   for (auto& staging : due) {
     if (staging.phase != Staging::Phase::input || is_open(store, staging.batch)) continue;
@@ -66,14 +69,9 @@ void Stager::pass() {
     store.transaction([&] { store.save(staging); });
   }
   std::erase_if(due, [](const Staging& staging) { return staging.phase == Staging::Phase::done; });
-  bool stale = false;
   std::erase_if(workers_, [&](const auto& entry) {
-    const bool done = entry.second.done;
-    stale |= done;
-    return done || std::ranges::count(due, entry.first, &Staging::batch) == 0;
+    return std::ranges::count(due, entry.first, &Staging::batch) == 0;
   });
-  if (stale) due = store.due_stagings();
-
   for (const auto& staging : due) {
     if (workers_.size() == copies_at_once) return;
     const auto job = store.jobs_called(staging.batch, 1).at(0);
@@ -82,12 +80,7 @@ void Stager::pass() {
       continue;
     auto& worker = workers_[staging.batch];
     worker.thread = std::jthread([this, staging, job, &worker](const std::stop_token& stop) {
-      try {
-        copy(staging, job, stop);
-      } catch (const std::exception& error) {
-        spdlog::error("{}", error.what());
-        std::this_thread::sleep_for(5s);
-      }
+      if (!logged([&] { copy(staging, job, stop); })) std::this_thread::sleep_for(5s);
       worker.done = true;
       finished_();
     });

@@ -1,11 +1,11 @@
 #include "control/warden.h"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
 #include "control/books.h"
+#include "control/logged.h"
 #include "control/stager.h"
 
 namespace muster::control {
@@ -25,6 +25,18 @@ std::map<std::string, Money> limits_reached(Store& store) {
 
 std::string limit_in_words(const std::string& user, Money limit) {
   return fmt::format("the jobs of {} have reached their limit of {}", user, format_money(limit));
+}
+
+/// When to look again, and the nodes' lease.
+Warden::Outcome pace_for(const ClusterSpec& spec, const policy::Funds& present, bool working) {
+  Warden::Outcome outcome{.next = working ? 5s : 1min, .lease = spec.lease};
+  if (spec.pause_after) outcome.next = std::min(outcome.next, *spec.pause_after / 5);
+  if (!present.runway) return outcome;
+  // Soon enough to notice new nodes, which had money for some time when they were launched.
+  outcome.next = std::clamp<Duration>(*present.runway, 200ms, outcome.next);
+  outcome.lease =
+      std::min(spec.lease, std::max<Duration>(*present.runway, 0s) + policy::checkpoint_time(spec));
+  return outcome;
 }
 
 }  // namespace
@@ -50,11 +62,9 @@ void Warden::warn_of_budget(const ClusterSpec& spec, const policy::Funds& presen
     int reached = 0;
     for (const int percent : {50, 80, 95})
       reached = used.micros >= total->micros / 100 * percent ? percent : reached;
-    const auto level = fmt::format("{} {}", total->micros, reached);
-    // What is kept back can shrink, which is no news.
-    const auto last = cluster_.store.setting("warned of budget");
-    if (reached > 0 && (split(last, " ")[0] != split(level, " ")[0] || last < level)) {
-      warn_once("budget", level, "budget",
+    // Once for each level and budget, since what is kept back can shrink, which is no news.
+    if (reached > 0) {
+      warn_once(fmt::format("{}%", reached), exact_dollars(*total), "budget",
                 fmt::format("{}% of the budget of {} is spent or kept back for storage. At {} an hour, the "
                             "cluster pauses itself in {}",
                             reached, format_money(*total), format_money(present.hourly),
@@ -111,13 +121,13 @@ std::string Warden::reason_to_stop(const ClusterSpec& spec, const policy::Funds&
   const auto now = cluster_.now();
   const auto& budget = spec.budget;
   if (budget.until && now + policy::stopping_time(spec) >= *budget.until)
-    return fmt::format("the cluster's budget ended with {}", format_day(*budget.until - 24h));
+    return fmt::format("{} ended with {}", budget_reason, format_day(*budget.until - 24h));
   const auto within_reach = [&](const Group& group) {
     return group.max > 0 && policy::entry_price(spec, group) <= present.allowance;
   };
   if (budget.total &&
       (present.runway <= 0s || (unaffordable && std::ranges::none_of(spec.groups, within_reach))))
-    return fmt::format("the cluster's budget of {} is spent", format_money(*budget.total));
+    return fmt::format("{} of {} is spent", budget_reason, format_money(*budget.total));
   if (spec.pause_after && now >= active_at_ + *spec.pause_after) {
     auto& store = cluster_.store;
     const auto expected = [&](const Job& job) {
@@ -131,41 +141,53 @@ std::string Warden::reason_to_stop(const ClusterSpec& spec, const policy::Funds&
   return {};
 }
 
+void Warden::keep_books(const Sight& sight, bool working) {
+  const auto now = cluster_.now();
+  if (!sight.enter_now && now < entered_at_ + (working ? 10s : 1min)) return;
+  entered_at_ = now;
+  // The scheduler's times are whole seconds, so a job may yet be reported to have begun in this one.
+  const auto horizon =
+      std::chrono::floor<std::chrono::seconds>(std::max(sight.jobs_seen, now - longest_wait_for_jobs));
+  if (enter_expenses(cluster_, horizon)) active_at_ = now;
+  warn_of_disks();
+}
+
+void Warden::begin_to_stop(const ClusterSpec& spec, const std::string& reason, bool working) {
+  auto& store = cluster_.store;
+  const auto now = cluster_.now();
+  store.transaction([&] {
+    if (store.spec() != spec) return;  // `up` may just have raised the budget
+    store.set("stopping", reason);
+    store.set("stopping since", dump(now));
+    if (working)
+      store.add(Event{0, now, "cluster", "budget", reason + ", so its jobs are signalled to stop"});
+  });
+}
+
+bool Warden::may_pause(const ClusterSpec& spec, const std::vector<Node>& nodes) {
+  const auto now = cluster_.now();
+  const Time since = Json::parse(cluster_.store.setting("stopping since"));
+  const bool holds_jobs = std::ranges::any_of(nodes, [](const Node& node) {
+    return node.role != Role::login && node.state < NodeState::terminating;
+  });
+  return holds_jobs ? now >= since + policy::checkpoint_time(spec)
+                    : has_worked_ || now >= began_ + grace_after_start(spec);
+}
+
 Warden::Outcome Warden::pass(const Sight& sight) {
   auto& store = cluster_.store;
   const auto spec = store.spec();
   const auto now = cluster_.now();
   const auto nodes = store.live_nodes();
   const bool working = std::ranges::any_of(nodes, [](const Node& node) { return node.role != Role::login; });
-
   has_worked_ |= working;
-
   // A full disk must not keep the cluster from stopping, and what is not entered still counts.
-  try {
-    if (sight.enter_now || now >= entered_at_ + (working ? 10s : 1min)) {
-      entered_at_ = now;
-      // The scheduler's times are whole seconds, so a job may yet be reported to have begun in this one.
-      const auto horizon =
-          std::chrono::floor<std::chrono::seconds>(std::max(sight.jobs_seen, now - longest_wait_for_jobs));
-      if (enter_expenses(cluster_, horizon)) active_at_ = now;
-      warn_of_disks();
-    }
-  } catch (const Error& error) {
-    spdlog::error("{}", error.what());
-  }
+  logged([&] { keep_books(sight, working); });
   active_at_ =
       std::max(active_at_, spec.pause_after && cluster_.boot.has_visitors() ? now : sight.last_login);
 
   const auto present = funds(store, spec, now);
-  Outcome outcome{.next = working ? 5s : 1min, .lease = spec.lease};
-  if (spec.pause_after) outcome.next = std::min(outcome.next, *spec.pause_after / 5);
-  if (present.runway) {
-    // Soon enough to notice new nodes, which had money for some time when they were launched.
-    outcome.next = std::clamp<Duration>(*present.runway, 200ms, outcome.next);
-    outcome.lease =
-        std::min(spec.lease, std::max<Duration>(*present.runway, 0s) + policy::checkpoint_time(spec));
-  }
-
+  auto outcome = pace_for(spec, present, working);
   if (store.setting("stopping").empty()) {
     const auto reason = reason_to_stop(spec, present, sight.short_of_money && !working);
     if (reason.empty()) {
@@ -173,31 +195,12 @@ Warden::Outcome Warden::pass(const Sight& sight) {
       outcome.barred = check_users(spec);
       return outcome;
     }
-    try {
-      store.transaction([&] {
-        if (store.spec() != spec) return;  // `up` may just have raised the budget
-        store.set("stopping", reason);
-        store.set("stopping since", dump(now));
-        if (working)
-          store.add(Event{0, now, "cluster", "budget", reason + ", so its jobs are signalled to stop"});
-      });
-    } catch (const Error& error) {
-      spdlog::error("stopping at once, because {}, and {}", reason, error.what());
-      outcome.pause = true;
-      return outcome;
-    }
+    outcome.pause = !logged([&] { begin_to_stop(spec, reason, working); });
+    if (outcome.pause) return outcome;
+    if (store.setting("stopping").empty())
+      return {.next = 0s, .lease = outcome.lease, .barred = check_users(store.spec())};
   }
-  if (store.setting("stopping").empty())
-    return {.next = 0s, .lease = outcome.lease, .barred = check_users(store.spec())};
-  const Time since = Json::parse(store.setting("stopping since"));
-  const bool holds_jobs = std::ranges::any_of(nodes, [](const Node& node) {
-    return node.role != Role::login && node.state < NodeState::terminating;
-  });
-  outcome.pause = holds_jobs ? now >= since + policy::checkpoint_time(spec)
-                             : has_worked_ || now >= began_ + grace_after_start(spec);
-  outcome.stopping = true;
-  outcome.next = 500ms;
-  return outcome;
+  return {.next = 500ms, .lease = outcome.lease, .stopping = true, .pause = may_pause(spec, nodes)};
 }
 
 }  // namespace muster::control

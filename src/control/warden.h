@@ -29,6 +29,9 @@ class Warden {
   Outcome pass(const Sight& sight);
 
  private:
+  void keep_books(const Sight& sight, bool working);
+  void begin_to_stop(const ClusterSpec& spec, const std::string& reason, bool working);
+  bool may_pause(const ClusterSpec& spec, const std::vector<Node>& nodes);
   std::string reason_to_stop(const ClusterSpec& spec, const policy::Funds& present, bool unaffordable);
   std::map<std::string, std::string> check_users(const ClusterSpec& spec);
   void warn_of_budget(const ClusterSpec& spec, const policy::Funds& present);

@@ -44,9 +44,7 @@ std::string header_text(std::string_view text) {
 class HeadDelivery : public Delivery {
  public:
   void copy(const Transfer& transfer, const Errand& errand, const std::stop_token& stop) override {
-    const auto filled = [&](const std::string& place) {
-      return fmt::format("{}", fmt::join(split(place, "%j"), errand.job));
-    };
+    const auto filled = [&](const std::string& place) { return replaced(place, "%j", errand.job); };
     // `timeout 0` passes a signal on to all that the script has started.
     auto command = os::as_user(
         errand.user, errand.folder,

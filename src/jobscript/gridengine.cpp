@@ -267,9 +267,7 @@ class GridEngineReader {
 void read_gridengine(Draft& draft) { GridEngineReader(draft).read(); }
 
 std::optional<int> gridengine_option_takes(std::string_view word) {
-  static const auto all = options_of<GridEngineReader>(Dialect::gridengine);
-  const auto found = all.find(word);
-  return found == all.end() ? std::nullopt : std::optional(found->second);
+  return option_takes<GridEngineReader, Dialect::gridengine>(word);
 }
 
 }  // namespace muster::jobscript

@@ -217,9 +217,7 @@ class SubmitFileReader {
         {"arguments args", 1,
          [&](const auto& value) {
            job_.invocation.command =
-               value.starts_with('"')
-                   ? quoted_words(value)
-                   : pieces(fmt::format("{}", fmt::join(split(value, "\\\""), "\"")), " \t");
+               value.starts_with('"') ? quoted_words(value) : pieces(replaced(value, "\\\"", "\""), " \t");
          }},
         {"initialdir iwd", 1, path(job_.invocation.folder)},
         {"input stdin", 1, path(job_.invocation.input)},

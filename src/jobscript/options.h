@@ -28,18 +28,22 @@ Rule refused(std::string_view names, int takes, std::string_view why, std::strin
 void apply_directives(Draft& draft, const Rules& rules,
                       const std::function<void(std::string_view)>& before = {});
 
-/// The options that a reader has, and how many words each takes.
-template <class Reader>
-std::map<std::string_view, int> options_of(Dialect dialect) {
-  const Script none("");
-  const Setting setting;
-  const Strings options;
-  Draft draft(dialect, none, setting, options);
-  std::map<std::string_view, int> all;
-  for (const auto& rule : Reader(draft).rules()) {
-    for (const auto name : split(rule.names, " ")) all.emplace(name, rule.takes);
-  }
-  return all;
+/// How many words an option of a reader takes. Nothing if it has no such option.
+template <class Reader, Dialect dialect>
+std::optional<int> option_takes(std::string_view word) {
+  static const auto takes = [] {
+    const Script none("");
+    const Setting setting;
+    const Strings options;
+    Draft draft(dialect, none, setting, options);
+    std::map<std::string_view, int> all;
+    for (const auto& rule : Reader(draft).rules()) {
+      for (const auto name : split(rule.names, " ")) all.emplace(name, rule.takes);
+    }
+    return all;
+  }();
+  const auto found = takes.find(word);
+  return found == takes.end() ? std::nullopt : std::optional(found->second);
 }
 
 inline constexpr std::string_view no_accounts = "muster has no accounts, projects or service levels";

@@ -222,9 +222,7 @@ class PbsReader {
 void read_pbs(Draft& draft) { PbsReader(draft).read(); }
 
 std::optional<int> pbs_option_takes(std::string_view word) {
-  static const auto all = options_of<PbsReader>(Dialect::pbs);
-  const auto found = all.find(word);
-  return found == all.end() ? std::nullopt : std::optional(found->second);
+  return option_takes<PbsReader, Dialect::pbs>(word);
 }
 
 }  // namespace muster::jobscript

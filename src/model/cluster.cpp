@@ -13,6 +13,10 @@ Money Rates::at_most() const {
   return dearest + extras;
 }
 
+std::optional<Money> Rates::of(const std::string& type, std::optional<Money> spot_price) const {
+  return types.contains(type) ? std::optional(spot_price.value_or(types.at(type)) + extras) : std::nullopt;
+}
+
 std::string Group::node_name(int number) const { return fmt::format("{}-{}", name, number); }
 
 Strings Group::types() const {

@@ -34,6 +34,8 @@ struct Rates {
 
   bool operator==(const Rates&) const = default;
   Money at_most() const;
+  /// For a machine of this type. Nothing if the group cannot have it.
+  std::optional<Money> of(const std::string& type, std::optional<Money> spot_price = {}) const;
 };
 
 /// Compute nodes of one kind, named <group>-1 to <group>-<max>.
@@ -183,6 +185,9 @@ inline constexpr int node_limit = 20'000;
 
 /// What a cluster's budget keeps back for its storage.
 inline constexpr Duration storage_reserve = 24h * 30;
+
+/// How a cluster's reason for pausing itself begins if only a change to its budget lets it go on.
+inline constexpr std::string_view budget_reason = "the cluster's budget";
 
 /// "small" for "small-12".
 std::string group_of(std::string_view node_name);

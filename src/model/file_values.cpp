@@ -66,8 +66,7 @@ Strings list(Value value, const std::function<std::string(Value)>& read, std::si
 
 std::string script(Value value) {
   std::string text;
-  for (const auto& item : value.items())
-    text += fmt::format("{}\n", fmt::join(split(item.text(), "\r\n"), "\n"));
+  for (const auto& item : value.items()) text += replaced(item.text(), "\r\n", "\n") + "\n";
   if (text.size() > script_limit || text.find('\0') != std::string::npos) {
     throw value.error(fmt::format("{} must be text of at most {}", value.key(), format_bytes(script_limit)),
                       "Keep a longer script in /shared, and call it from here.");

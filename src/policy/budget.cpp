@@ -22,6 +22,10 @@ Money entry_price(const ClusterSpec& spec, const Group& group) {
   return over(group.rates.at_most(), billed_time(worthwhile_time(spec), spec.billing));
 }
 
+Money kept_back(const ClusterSpec& spec, Money stored) {
+  return over(std::max(stored, spec.overheads.stored) + spec.overheads.lingering, storage_reserve);
+}
+
 Funds funds(const ClusterSpec& spec, const Accounts& accounts, Time now) {
   const auto overheads = spec.overheads.running + accounts.stored;
   const auto total_by = [&](Time end) {
@@ -32,9 +36,7 @@ Funds funds(const ClusterSpec& spec, const Accounts& accounts, Time now) {
     }
     return total;
   };
-  Funds result{.spent = total_by(now),
-               .kept_back = over(accounts.stored + spec.overheads.lingering, storage_reserve),
-               .hourly = overheads};
+  Funds result{.spent = total_by(now), .kept_back = kept_back(spec, accounts.stored), .hourly = overheads};
   for (const auto& node : accounts.nodes)
     result.hourly += node.state == NodeState::gone ? Money{} : node.hourly;
 

@@ -27,6 +27,9 @@ struct Funds {
 
 Funds funds(const ClusterSpec& spec, const Accounts& accounts, Time now);
 
+/// What a budget keeps back for storage, which costs `stored` an hour if that is more than the spec says.
+Money kept_back(const ClusterSpec& spec, Money stored = {});
+
 /// From the signal to checkpoint until the scheduler has killed whatever is left.
 Duration checkpoint_time(const ClusterSpec& spec);
 

@@ -125,10 +125,8 @@ class Decider {
   /// Until it is known what a node has got, it counts as the dearest that it might have.
   void reprice(Node& node, const Machine& machine) const {
     const auto recipe = recipes_.find(node.group);
-    if (recipe == recipes_.end()) return;
-    const auto& rates = recipe->second.group->rates;
-    if (rates.types.contains(machine.type))
-      node.hourly = machine.spot_price.value_or(rates.types.at(machine.type)) + rates.extras;
+    if (recipe != recipes_.end())
+      node.hourly = recipe->second.group->rates.of(machine.type, machine.spot_price).value_or(node.hourly);
   }
 
   void wind_down(Node& node) {

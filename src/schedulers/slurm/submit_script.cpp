@@ -18,10 +18,6 @@ std::string as_words(Strings words) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  return fmt::format("{}", fmt::join(split(text, from), to));
-}
-
 /// The script, with each directive as muster understood it. So it can still submit itself again.
 std::string own_script(const Submission& submission) {
   const auto rows = split(submission.script, "\n");
