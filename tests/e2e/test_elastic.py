@@ -1,7 +1,21 @@
+import contextlib
+import os
 import subprocess
 import time
 
 from driver import REPOSITORY, eventually, processes
+
+
+@contextlib.contextmanager
+def namespaces_of(pids):
+    """Holds them meanwhile, since the kernel gives a freed one's number to the next, such as another test's."""
+    held = {}
+    with contextlib.ExitStack() as files:
+        for path in (f"/proc/{pid}/ns/{kind}" for pid in pids for kind in ("user", "net", "mnt", "pid")):
+            with contextlib.suppress(OSError):
+                file = files.enter_context(open(path, "rb"))
+                held[os.readlink(f"/proc/self/fd/{file.fileno()}")] = file
+        yield set(held)
 
 
 def test_hpcc_succeeds_on_four_cold_nodes_and_down_leaves_nothing(anyone):
@@ -19,11 +33,11 @@ def test_hpcc_succeeds_on_four_cold_nodes_and_down_leaves_nothing(anyone):
 
     anyone.await_job(anyone.sbatch("sleep 600"), "running")
     assert host() == before
-    keeper, members = anyone.family()
-    spaces = set().union(*(entry[2] for entry in members.values()))
+    _, members = anyone.family()
     lifeline = str(anyone.home / "local/lab/lifeline")
-    anyone("down", "--yes")
-    assert [entry for entry in processes().values() if entry[2] & spaces] == []
+    with namespaces_of(members) as spaces:
+        anyone("down", "--yes")
+        assert len(spaces) > 4 and [entry for entry in processes().values() if entry[2] & spaces] == []
     assert subprocess.run(["find", "/proc", "-maxdepth", "3", "-lname", lifeline], capture_output=True).stdout == b""
     assert host() == before
 
@@ -75,6 +89,9 @@ def test_min_nodes_stay_and_max_is_never_passed(muster):
     eventually(lambda: "small has 3 nodes of at most 3" in muster("why", jobs[3]))
     muster.sh("touch go")
     muster.await_job(jobs[3])
+    log = (muster.home / "local/lab/data/state/slurm/slurmctld.log").read_text()
+    assert "No QOS" in muster.sh("scontrol show assoc_mgr flags=qos qos=normal; sbatch --qos=normal --wrap=true")
+    assert "invalid account" not in log, "the queue must not wait for the database"
     eventually(lambda: len(muster.nodes()) == 2)
     eventually(lambda: "min of 2" in muster("why", min(muster.nodes())))
     time.sleep(3)

@@ -97,7 +97,8 @@ std::map<std::string, std::string> template_values(const Site& site, std::int64_
           {"database_port", std::to_string(ports::database)},
           {"protocol", std::to_string(protocol_version(slurm_release()))},
           {"first_job", std::to_string(last_job + 1)},
-          {"node_room", std::to_string(node_room())}};
+          {"node_room", std::to_string(node_room())},
+          {"record_room", std::to_string(node_room() + 30'000)}};
 }
 
 void write_configuration(const Site& site, const std::map<std::string, std::string>& values) {

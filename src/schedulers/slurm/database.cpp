@@ -19,6 +19,8 @@ namespace muster::slurm {
 namespace {
 
 constexpr auto start_unasked_after = 2min;
+/// The history of some 1,500 jobs, whose records slurmctld holds in memory until the database runs.
+constexpr std::uintmax_t start_unasked_at = 250'000;
 constexpr int failures_until_set_aside = 3;
 /// Ends the script as SIGKILL does, but counts as a failure. Being killed says nothing about the data.
 constexpr int found_faulty = SIGUSR1;
@@ -34,6 +36,12 @@ os::Process start_database(bool hurry) {
        .out = log.get(),
        .err = log.get(),
        .detach = true});
+}
+
+std::uintmax_t history_size() {
+  std::error_code unreadable;
+  const auto size = std::filesystem::file_size(paths::history(), unreadable);
+  return unreadable ? 0 : size;
 }
 
 void complain(std::string_view problem) { fmt::print(stderr, "accounting: {}\n", problem); }
@@ -63,7 +71,11 @@ void Database::stop() {
 
 void Database::keep_running() {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, start_unasked_after, [&] { return wanted_ || stopped_; });
+  const Stopwatch waited;
+  const auto known = history_size();
+  while (!changed_.wait_for(lock, 2s, [&] { return wanted_ || stopped_; }) &&
+         waited.elapsed() < start_unasked_after)
+    wanted_ = history_size() > known + start_unasked_at;
   while (!stopped_) {
     try {
       if (failures_ == failures_until_set_aside) {
@@ -72,6 +84,7 @@ void Database::keep_running() {
       }
       unhurried_ = !wanted_ && !std::filesystem::exists(paths::accounting() / "database");
       const auto& script = script_.emplace(start_database(!unhurried_));
+      starts_ += 1;
       const Stopwatch running;
       lock.unlock();
       const int status = script.wait();
@@ -90,7 +103,7 @@ void Database::keep_running() {
   }
 }
 
-bool Database::catch_up(const Stopwatch& asked) {
+bool Database::catch_up(const Stopwatch& asked, int start) {
   const std::scoped_lock one_at_a_time(catching_up_);
   if (caught_up_ && caught_up_->elapsed() < asked.elapsed()) return true;
   const Stopwatch started;
@@ -100,7 +113,7 @@ bool Database::catch_up(const Stopwatch& asked) {
   if (result.status == 0) {
     caught_up_ = started;
     failures_ = 0;
-  } else if (script_) {
+  } else if (script_ && start == starts_) {
     script_->signal(found_faulty);
   }
   return result.status == 0;
@@ -118,10 +131,11 @@ os::Fd Database::connect() {
 
   // Slurm's commands wait for MessageTimeout and 35 seconds more.
   while (!stopped_ && asked.elapsed() < 65s) {
+    const int start = starts_;
     lock.unlock();
     try {
       auto slurmdbd = os::connect_tcp("127.0.0.1", ports::database);
-      if (catch_up(asked)) return slurmdbd;
+      if (catch_up(asked, start)) return slurmdbd;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is not listening yet
     }
     lock.lock();

@@ -30,7 +30,8 @@ class Database {
 
  private:
   void keep_running();
-  bool catch_up(const Stopwatch& asked);
+  /// A failure is held against the script only if it is still the one that the client connected to.
+  bool catch_up(const Stopwatch& asked, int start);
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -38,6 +39,7 @@ class Database {
   bool stopped_ = false;
   bool unhurried_ = false;  ///< the script may be making the database at the lowest priority
   int failures_ = 0;        ///< in a row
+  int starts_ = 0;
   std::optional<os::Process> script_;
 
   std::mutex catching_up_;

@@ -51,9 +51,12 @@ void seed_saved_state(int release) {
   };
   const auto header = packed(protocol_version(release), 2) + packed(0, 8);  // and the time of saving
   seed("last_tres", header + packed_resources());
-  // Without a list of users, even an empty one, slurmctld would ask for it at each submission.
-  constexpr int list_of_users = 1406;
-  seed("assoc_mgr_state", header + packed(list_of_users, 2) + packed_list({}));
+  // slurmctld needs these lists, even if they are empty. Without QOS a query can crash it, it would ask for
+  // the users at each submission, and without associations it leaves every queued job to the slow backfill.
+  constexpr int qos = 1447, users = 1406, associations = 1404;
+  auto lists = header;
+  for (const int list : {qos, users, associations}) lists += packed(list, 2) + packed_list({});
+  seed("assoc_mgr_state", lists);
   // Without a saved queue, slurmctld tells slurmdbd to cancel all jobs, and by the time that arrives there
   // are new ones. After the header: the last job's number, and the time of the last backfill.
   seed("job_state", packed("PROTOCOL_VERSION") + header + packed(0, 4) + packed(0, 8));
