@@ -47,7 +47,7 @@ policy::Snapshot NodeReconciler::observe() {
   snapshot.health = store.health();
   snapshot.job_origins = store.job_origins();
   snapshot.stopping = store.setting("stopping");
-  snapshot.jobs_queued = store.jobs_queued();
+  snapshot.queued_cpus = store.queued_cpus();
   snapshot.now = cluster_.now();
   if (snapshot.spec.budget.total) snapshot.allowance = funds(store, snapshot.spec, snapshot.now).allowance;
   return snapshot;

@@ -46,12 +46,13 @@ struct Node {
   std::string job{};    ///< the job that it was started for, whose nodes come together or not at all
   std::string machine{};
   std::string address{};
-  Time retry_at{};                      ///< the launch or termination is not sent again before this
-  std::optional<Time> idle_since{};     ///< nothing while it has a job
-  std::optional<Time> missing_since{};  ///< when the provider's listing first lacked it
-  Time kept_until{};                    ///< while it is idle: when it is released unless a job comes
-  std::string kept_because{};           ///< empty for a fixed timeout
-  std::string note{};                   ///< how it differs from what its group asks for, and why
+  Time retry_at{};                        ///< the launch or termination is not sent again before this
+  std::optional<Time> idle_since{};       ///< nothing while it has a job
+  std::optional<Time> finishing_since{};  ///< while the processes of its last job are ending
+  std::optional<Time> missing_since{};    ///< when the provider's listing first lacked it
+  Time kept_until{};                      ///< while it is idle: when it is released unless a job comes
+  std::string kept_because{};             ///< empty for a fixed timeout
+  std::string note{};                     ///< how it differs from what its group asks for, and why
   std::string started_because{};
   std::string ends_because{};
   Fate fate = Fate::none;

@@ -33,7 +33,7 @@ Hold hold(const IdleRule& rule, const Demand& demand, std::int64_t depth) {
   } else {
     longest.first_depth = std::max(longest.first_depth, few_nodes);
   }
-  if (rule.queued) at_least(hold_for_queue(rule), Kept::for_queue);
+  if (depth < rule.queued) at_least(hold_for_queue(rule), Kept::for_queue);
   return longest;
 }
 

@@ -15,7 +15,7 @@ struct IdleRule {
   std::optional<Duration> fixed{};  ///< nothing means auto
   Billing billing = Billing::second;
   Duration boot{};
-  bool queued = false;  ///< a job in the queue waits only for other jobs to end
+  std::int64_t queued = 0;  ///< as Snapshot::queued_cpus, and so the most nodes that those jobs can take
 };
 
 enum class Kept { by_setting, for_next_command, for_queue, for_demand, paid_for };

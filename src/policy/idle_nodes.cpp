@@ -47,7 +47,7 @@ bool is_deeper(const Node* a, const Node* b) {
   return since_a != since_b ? since_a < since_b : number_of(a->name) > number_of(b->name);
 }
 
-IdleRule rule_of(const ClusterSpec& spec, const GroupHealth& health, bool queued) {
+IdleRule rule_of(const ClusterSpec& spec, const GroupHealth& health, std::int64_t queued) {
   return {spec.idle, spec.billing, health.boot_time, queued};
 }
 
@@ -58,7 +58,7 @@ std::vector<Node*> plan_releases(const Snapshot& snapshot, std::span<Node> nodes
   for (auto& [group, news] : news_of(snapshot, nodes)) {
     const bool was_changed = changes.health.contains(group);
     auto& health = health_of(group, snapshot.health, changes);
-    const auto rule = rule_of(snapshot.spec, health, snapshot.jobs_queued);
+    const auto rule = rule_of(snapshot.spec, health, snapshot.queued_cpus);
     Demand demand(rule.fixed ? "" : health.demand);
     if (!rule.fixed && (news.freed > 0 || !news.taken.empty())) {
       for (const auto& [job, taking] : news.taken)
@@ -88,7 +88,7 @@ std::vector<Node*> plan_releases(const Snapshot& snapshot, std::span<Node> nodes
 }
 
 Duration idle_limit(const ClusterSpec& spec, const GroupHealth& health) {
-  return longest_idle(rule_of(spec, health, true), Demand(health.demand));
+  return longest_idle(rule_of(spec, health, 0), Demand(health.demand));
 }
 
 std::optional<Time> unused_since(const Node& node) {

@@ -182,13 +182,24 @@ class Decider {
     }
   }
 
+  /// No job can take a node whose last one is still ending, as it does while it writes a checkpoint.
+  bool is_occupied(Node& node, const Slot& slot) {
+    if (slot.load != Load::finishing) {
+      node.finishing_since.reset();
+      return slot.load == Load::busy;
+    }
+    node.finishing_since = node.finishing_since.value_or(s_.now);
+    due(s_.now + 1s);  // nothing announces that it has ended
+    return !due(*node.finishing_since + finishing_limit);
+  }
+
   void check_slot(Node& node) {
     if (node.role != Role::compute || !s_.slots) return;
     const auto slot = slot_of(node);
     if (slot.power != Power::on || slot.down) {
       const auto reason = slot.reason.empty() ? "" : ": " + slot.reason;
       end(node, Fate::lost, true, "the scheduler gave up on it" + reason, s_.now, d_);
-    } else if (slot.load == Load::busy) {
+    } else if (is_occupied(node, slot)) {
       node.idle_since.reset();
     } else if (!node.idle_since) {
       node.idle_since = s_.now;
@@ -251,7 +262,7 @@ class Decider {
               !s_.job_origins.contains(node.name);
       due(s_.now + login_grace);
     } else if (const auto slot = slot_of(node); slot.drained) {
-      empty = slot.load == Load::empty || (node.idle_since && due(*node.idle_since + finishing_limit));
+      empty = slot.load == Load::empty || node.idle_since;
       if (node.fate != Fate::none && slot.load == Load::busy) d_.evict.push_back(node.name);
     } else if (s_.slots) {
       d_.drain.push_back(node.name);

@@ -30,7 +30,7 @@ struct Snapshot {
   Time jobs_seen = Time::max();         ///< those are right until then
   std::optional<Money> allowance{};     ///< as in Funds
   std::string stopping{};               ///< why the cluster is about to pause itself, if it is
-  bool jobs_queued = false;             ///< a job waits only for others to end
+  std::int64_t queued_cpus = 0;         ///< of the jobs that wait only for others to end, or to restart
   std::string token_prefix{};           ///< never used before
 };
 

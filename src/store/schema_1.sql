@@ -24,6 +24,7 @@ CREATE TABLE nodes (
   address TEXT NOT NULL,
   retry_at INTEGER NOT NULL,
   idle_since INTEGER,
+  finishing_since INTEGER,
   missing_since INTEGER,
   kept_until INTEGER NOT NULL,
   kept_because TEXT NOT NULL,

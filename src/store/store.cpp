@@ -27,6 +27,7 @@ constexpr auto node_columns = [](auto& node, auto visit) {
   visit("address", node.address);
   visit("retry_at", node.retry_at);
   visit("idle_since", node.idle_since);
+  visit("finishing_since", node.finishing_since);
   visit("missing_since", node.missing_since);
   visit("kept_until", node.kept_until);
   visit("kept_because", node.kept_because);
@@ -276,13 +277,14 @@ std::set<std::string> Store::job_origins() {
   return origins;
 }
 
-bool Store::jobs_queued() {
-  bool any = false;
+std::int64_t Store::queued_cpus() {
+  std::int64_t cpus = 0;
   db_->each(
-      "SELECT 1 FROM jobs WHERE open AND state = 'waiting' AND wait IN ('nodes', 'dependency', "
-      "'array_limit') LIMIT 1",
-      [&](auto&) { any = true; });
-  return any;
+      "SELECT sum(tasks * max(cpus, 1)) FROM jobs WHERE open AND (restart_at IS NOT NULL OR state = "
+      "'waiting' "
+      "AND (wait IN ('nodes', 'dependency', 'array_limit') OR wait = 'start_time' AND restarts > 0))",
+      [&](auto& row) { cpus = row.getColumn(0).getInt64(); });
+  return cpus;
 }
 
 std::int64_t Store::last_job_number() {

@@ -69,8 +69,8 @@ class Store {
   /// Tasks in each state: of one label, or of every job that has not ended.
   std::map<JobState, int> count_jobs(const std::optional<std::string>& label);
   std::set<std::string> job_origins();
-  /// Whether a job waits only for others to end.
-  bool jobs_queued();
+  /// Of the jobs that wait only for others to end, or to restart.
+  std::int64_t queued_cpus();
   std::int64_t last_job_number();
   void save(Job& job);
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "policy/idle.h"
 #include "policy/nodes.h"
 
 namespace muster::policy {
@@ -99,6 +100,7 @@ TEST_F(Policy, NothingIsReleasedWhileTheSchedulerCannotBeAsked) {
 
 TEST_F(Policy, ProcessesThatCannotBeKilledDoNotKeepAMachineForEver) {
   observe({{.id = "m"}}, {{"a-1", {.power = Power::on, .load = Load::finishing, .drained = true}}});
+  pass();
   EXPECT_THAT(pass(9min).terminate, IsEmpty());
   EXPECT_THAT(pass(1min).terminate, ElementsAre("m"));
 }
@@ -146,8 +148,17 @@ TEST_F(Policy, AutoWaitsForTheNextCommandAndLongerForTheQueue) {
   s.spec.idle.reset();
   s.health["a"].boot_time = 42s;
   EXPECT_EQ(pass().next - s.now, 10s);
-  s.jobs_queued = true;
+  s.queued_cpus = 1;
   EXPECT_EQ(pass().next - s.now, 42s);
+  const IdleRule rule{.boot = 42s, .queued = 1};
+  EXPECT_EQ(hold(rule, {}, 1).limit, 10s) << "one CPU cannot take a second node";
+
+  observe({{.id = "m"}}, {{"a-1", {.power = Power::on, .load = Load::finishing}}});
+  pass();
+  s.now += 90s;
+  EXPECT_THAT(pass().drain, testing::IsEmpty());
+  observe({{.id = "m"}}, {{"a-1", {.power = Power::on}}});
+  EXPECT_EQ(pass().next - s.now, 42s) << "the hold begins when a job could take the node";
 }
 
 TEST_F(Policy, AutoLearnsFromNodesThatComeAndGoAndAQuietPassWritesNothing) {

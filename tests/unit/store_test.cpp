@@ -39,6 +39,7 @@ class StoreTest : public testing::Test {
             "ad",
             Time(3ms),
             Time(4ms),
+            Time(11ms),
             Time(5ms),
             Time(8ms),
             "k",
@@ -98,11 +99,15 @@ TEST_F(StoreTest, EverythingComesBackAsItWasSaved) {
   EXPECT_EQ(store.health().at("a"), health);
 
   job.state = JobState::waiting;
+  job.restart_at.reset();
   for (const auto wait : {Wait::hold, Wait::dependency}) {
     job.wait = wait;
     store.transaction([&] { store.save(job); });
-    EXPECT_EQ(store.jobs_queued(), wait == Wait::dependency);
+    EXPECT_EQ(store.queued_cpus() > 0, wait == Wait::dependency);
   }
+  std::tie(job.wait, job.restarts, job.tasks, job.cpus) = std::tuple(Wait::start_time, 1, 3, 4);
+  store.transaction([&] { store.save(job); });
+  EXPECT_EQ(store.queued_cpus(), 12);
 }
 
 TEST_F(StoreTest, ATransactionThatWouldDoubleANodeChangesNothing) {
