@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import random
 import statistics
 import time
 from collections.abc import Iterator
@@ -16,18 +17,20 @@ ABOUT = 1.5
 def commands() -> Iterator[Figure]:
     for potential in (10, 10_000):
         times: dict[str, list[float]] = {word: [] for word in ("up", "status", "exec", "pause", "resume", "down")}
-        for _ in range(5):
+        for _ in range(20):
             with Cluster(f"max: {potential}") as cluster:
                 times["up"].append(cluster.up_seconds)
                 times["status"] += [cluster.timed("status") for _ in range(10)]
                 cluster.shell("srun true")
                 times["exec"].append(cluster.timed("exec", "true"))
                 for word in ("pause", "resume", "down"):
+                    time.sleep(random.uniform(0, 2))  # slurmctld's threads look up every one or two seconds
                     times[word].append(cluster.timed(word, "--yes"))
         for word, seconds in times.items():
             limit = {"status": 30 * ABOUT, "exec": None}.get(word, 1000 * ABOUT)
-            median = statistics.median(seconds) * 1000
-            yield Figure(f"{word}, {potential:,} potential nodes: median", median, "ms", at_most=limit)
+            label = f"{word}, {potential:,} potential nodes"
+            yield Figure(f"{label}: mean", statistics.mean(seconds) * 1000, "ms", at_most=limit)
+            yield Figure(f"{label}: slowest", max(seconds) * 1000, "ms")
 
 
 def cpu_seconds(pid: int) -> float:

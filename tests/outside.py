@@ -1,5 +1,6 @@
 """Servers outside the cluster, on the address that scripts/isolated.sh sets up for that."""
 
+import base64
 import contextlib
 import email
 import email.policy
@@ -9,6 +10,7 @@ import socketserver
 import threading
 
 ADDRESS = "198.51.100.7"
+REPLIES = {b"EHLO": b"250-hello\r\n250 AUTH PLAIN\r\n", b"AUTH": b"235 welcome\r\n"}
 
 
 class Web(http.server.BaseHTTPRequestHandler):
@@ -54,14 +56,19 @@ class Mail(socketserver.StreamRequestHandler):
                 self.wfile.write(b"354 go on\r\n")
                 text = b"".join(iter(self.rfile.readline, b".\r\n"))
                 self.server.posts.append((recipients, email.message_from_bytes(text, policy=email.policy.SMTP)))
-            self.wfile.write(b"550 unknown\r\n" if b"<nobody@" in line else b"250 fine\r\n")
+            if line.startswith(b"AUTH"):
+                self.wfile.write(b"334 \r\n")
+                self.server.logins.append(base64.b64decode(self.rfile.readline()).split(b"\0")[1:])
+            self.wfile.write(b"550 unknown\r\n" if b"<nobody@" in line else REPLIES.get(line[:4], b"250 fine\r\n"))
 
 
 @contextlib.contextmanager
-def serving(handler):
+def serving(handler, tls=None):
     with socketserver.ThreadingTCPServer((ADDRESS, 0), handler) as server:
-        server.daemon_threads, server.posts, server.files = True, [], {}
+        server.daemon_threads, server.posts, server.logins, server.files = True, [], [], {}
         server.url = f"{'http' if handler is Web else 'smtp'}://{ADDRESS}:{server.server_address[1]}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
         server.shutdown()

@@ -1,5 +1,6 @@
 """What happens before anything is made."""
 
+import hashlib
 import json
 import shutil
 
@@ -119,3 +120,22 @@ def test_credentials_come_from_a_profile_or_from_the_aws_command_line(alice, acc
         pytest.skip("the AWS command line is not installed")
     alice.env["AWS_PROFILE"] = "signed-in"
     assert alice.json("plan")["region"] == "us-east-1"
+
+
+def test_an_sso_sign_in_is_used_until_it_expires(alice, account):
+    """With the real AWS command line, and the cache that it has after signing in."""
+    if not shutil.which("aws", path=alice.env["PATH"]):
+        pytest.skip("the AWS command line is not installed")
+    alice.describe()
+    role = {"accountId": "123456789012", "roleName": "Researcher", "startUrl": "https://lab.example.org/start"}
+    folder = alice.folder.parent / ".aws"
+    (folder / "cli/cache").mkdir(parents=True)
+    (folder / "config").write_text("[default]\nsso_start_url = {startUrl}\nsso_region = us-east-1\n"
+                                   "sso_account_id = {accountId}\nsso_role_name = {roleName}\n".format(**role))
+    cache = folder / "cli/cache" / (hashlib.sha1(json.dumps(role, separators=",:").encode()).hexdigest() + ".json")
+    keys = {"AccessKeyId": alice.env.pop("AWS_ACCESS_KEY_ID"), "SessionToken": "",
+            "SecretAccessKey": alice.env.pop("AWS_SECRET_ACCESS_KEY")}
+    cache.write_text(json.dumps({"ProviderType": "sso", "Credentials": {**keys, "Expiration": "2100-01-01T00:00:00Z"}}))
+    assert alice.json("plan")["region"] == "us-east-1" and alice.called("GetCallerIdentity")
+    cache.write_text(cache.read_text().replace("2100-01-01T", "2020-01-01T"))
+    assert "aws sso login" in alice.failure("plan")

@@ -2,15 +2,19 @@
 
 import json
 import shutil
+import ssl
 import subprocess
 import time
 
 import pytest
 
+import outside
 from driver import REPOSITORY, eventually
 from people import KIND, SLOW, THOROUGH
 
 pytestmark = pytest.mark.xdist_group("boots")
+
+in_rehearsal = pytest.mark.skipif(not THOROUGH, reason="left to `make rehearse`")
 
 SYSTEMS = {"preinstalled": {"image": "preinstalled-12"}}
 if THOROUGH:
@@ -25,7 +29,7 @@ def bring_up(alice, groups=None, **settings):
 
 
 def await_image(alice):
-    eventually(lambda: any("baked" in event["message"] for event in alice.events("stopping")), 90 * SLOW)
+    eventually(lambda: any("baked" in event["message"] for event in alice.events("stopping")), 180 * SLOW)
 
 
 def reaches(alice, address, port, *where):
@@ -40,6 +44,8 @@ def test_from_up_through_mpi_pause_and_resume_to_down_with_nothing_left(alice, a
     alice.take_least_policy()
     alice.lag(0.3)
     alice("up", "--yes")
+    if KIND == "qemu" and "image" not in SYSTEMS[system]:
+        await_image(alice)  # three emulated machines that install at once would miss their time to boot
     shutil.copy(REPOSITORY / "examples/mpi/pi.c", alice.folder)
     alice.write("job.sh", "#!/bin/bash\n#SBATCH -N2\nmpicc -o pi pi.c\nsrun ./pi\nmpirun -N 1 ./pi >result\nsrun hello")
     said = alice("run", "job.sh")
@@ -142,6 +148,66 @@ def test_another_machine_ssh_and_a_closed_laptop(alice, person, account, boots):
     elsewhere("pause")
     (alice.folder / "muster.yaml").unlink()
     assert [group["name"] for group in alice.json("resume")["groups"]] == ["other"]
+
+
+@in_rehearsal
+def test_home_and_shared_are_on_a_managed_file_system(alice, account, boots, monkeypatch):
+    """A guest with a file server takes the place of the mount target: its address, and its security groups."""
+    alice.describe(image="preinstalled-12", storage={"data": {"kind": "managed", "size": "8G"}})
+    alice.take_least_policy()
+    alice.make()
+    head = alice.head()
+    (system,) = account.aws("efs", "describe_file_systems")["FileSystems"]
+    (target,) = (one for one in account.aws("efs", "describe_mount_targets", FileSystemId=system["FileSystemId"])[
+        "MountTargets"] if one["AvailabilityZoneName"] == head["zone"])
+    (card,) = account.aws("ec2", "describe_network_interfaces", NetworkInterfaceIds=[target["NetworkInterfaceId"]])[
+        "NetworkInterfaces"]
+    world = account.world
+    monkeypatch.setattr(account, "world", lambda: {**(now := world()), "instances": [
+        one if one["tags"] else {**one, "private_ip": target["IpAddress"]} for one in now["instances"]]})
+    server = account.aws("ec2", "run_instances", ImageId=head["image"], InstanceType="c7i.large", MinCount=1,
+                         MaxCount=1, SubnetId=target["SubnetId"],
+                         SecurityGroupIds=[group["GroupId"] for group in card["Groups"]],
+                         UserData="#!/bin/sh\nmkdir /efs; echo '/efs *(rw,fsid=0,no_root_squash)' >/etc/exports\n"
+                                  "systemctl restart nfs-server")["Instances"][0]["InstanceId"]
+
+    alice.sh("echo head >/shared/a; srun -N2 bash -c 'cat /shared/a >~/$HOSTNAME'")
+    assert boots.run(server, "cd /efs/home/*/ && grep head small-*").stdout.split() == ["small-1:head", "small-2:head"]
+    alice("pause", "--yes")
+    alice("resume")
+    assert alice.sh("srun cat small-2") == "head"
+    account.aws("ec2", "terminate_instances", InstanceIds=[server])
+    alice.remove()
+    assert account.inventory() == []
+
+
+@in_rehearsal
+def test_spot_is_billed_at_its_price_and_a_small_budget_shortens_the_lease_and_is_mailed(alice, account, boots):
+    key, certificate = alice.folder / "key", alice.folder / "certificate"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=mail", "-addext",
+                    f"subjectAltName=IP:{outside.ADDRESS}", "-keyout", key, "-out", certificate], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with outside.serving(outside.Mail, tls) as post:
+        settings = {"groups": {"big": {"type": "c7i.16xlarge", "max": 1, "spot": True, "substitute": False}}, "notify": {
+            "email": "pi@example.org", "smtp": post.url.replace("smtp://", "smtps://pi:p%40ss@")}}
+        bring_up(alice, **settings)
+        await_image(alice)
+        eventually(lambda: not alice.nodes("builder"))
+        standing = alice.json("status")["budget"]
+        alice.await_job(alice.sbatch("sleep 600"), "running")
+        (node,) = alice.instances("node", "running")
+        price = float(account.aws("ec2", "describe_spot_price_history", InstanceTypes=[node["type"]], AvailabilityZone=node[
+            "zone"], ProductDescriptions=["Linux/UNIX"])["SpotPriceHistory"][0]["SpotPrice"])
+        eventually(lambda: 0 < alice.json("status")["budget"]["usd_per_hour"] - standing["usd_per_hour"] - price < 0.02)
+
+        bring_up(alice, budget=round(standing["kept_back_usd"] + price / 3, 2), **settings)
+        lease = "cat /run/lease.alive"
+        assert 600 < int(eventually(lambda: (text := boots.run(node["id"], lease).stdout) != "1800" and text)) < 1200
+        assert "certificate" in eventually(lambda: alice.events("undelivered"))[0]["message"] and post.logins == []
+        boots.run(alice.head()["id"], f"echo '{certificate.read_text()}' >>/etc/ssl/certs/ca-certificates.crt")
+        assert "% of the budget" in eventually(lambda: post.posts)[0][1].get_content()
+        assert post.logins[0] == [b"pi", b"p@ss"]
 
 
 def test_jobs_share_out_a_nodes_gpus(alice, boots):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -56,6 +57,15 @@ def test_a_terminal_gets_live_progress_a_shell_and_questions(anyone):
     shell.read()
     assert shell.wait() == 5
     assert "\r" not in anyone.attempt("pause", "--yes").stderr
+
+
+def test_run_shows_how_far_each_transfer_is_on_a_terminal(muster):
+    muster.up()
+    muster.write("input", os.urandom(20_000_000))
+    said = on_terminal(muster, "run", muster.write("job.sh", "cat input input >output")).read()
+    sending, bringing = said.split("is queued")
+    assert re.search(r"20\.00M +100% +\S+B/s", sending) and re.search(r"40\.00M +100% +\S+B/s", bringing)
+    assert (muster.folder / "output").stat().st_size == 40_000_000
 
 
 def test_submit_jobs_logs_and_cancel(muster):

@@ -57,9 +57,14 @@ def test_a_job_cannot_enrol_as_its_node(muster):
     assert "already enrolled" in answer and "munge" not in answer
 
 
-def test_nodes_reach_the_outside_but_not_loopback_or_link_local(muster):
+def test_nodes_reach_the_outside_but_not_loopback_or_link_local(anyone):
+    muster = anyone
     if not os.access("/dev/net/tun", os.W_OK):
         pytest.skip("/dev/net/tun is closed to this user")
+    if muster.account:
+        # Debian's udev opens the device to everybody. A machine without udev gets such a one for these commands alone.
+        muster.prefix[:0] = ["unshare", "--mount", "sh", "-c",
+                             'mount -t tmpfs tmpfs /dev/net && mknod -m 666 /dev/net/tun c 10 200 && exec "$@"', "sh"]
     muster.up(idle="1m")
     with server() as port:
         assert reaches(muster, "198.51.100.7", port)

@@ -1,6 +1,7 @@
 """The ledger, budgets, limits, forgotten clusters, and who is told."""
 
 import csv
+import datetime
 import decimal
 import json
 import pathlib
@@ -62,6 +63,30 @@ def test_jobs_share_a_node_by_their_cpus_and_every_view_adds_up(muster):
     rows = list(csv.DictReader(muster("cost", "--csv").splitlines()))
     assert rows[0]["name"] == "'=1+1,\"x\""
     assert sum(decimal.Decimal(row["usd"]) for row in rows) * 10**6 == muster.json("cost")["total_micro_usd"]
+
+
+def test_with_hourly_billing_a_node_is_used_again_and_costs_one_hour(muster):
+    muster.up("big: {type: c7g.4xlarge, max: 4}", billing="hour", idle="auto")
+    for _ in range(2):
+        assert muster.sh("srun hostname") == "big-1"
+    eventually(lambda: "paid for anyway" in (why := muster("why", "big-1")) and "ends in 5" in why)
+    muster("pause")
+    assert sum(line["micro_usd"] for line in muster.json("cost")["by_group"] if line["group"] == "big") == 580_000
+
+
+def test_a_budgets_last_day_is_announced_and_a_past_one_stops_the_cluster(muster):
+    def day(offset):
+        return (datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(days=offset)).date()
+
+    data = pathlib.Path(muster.up(budget=f"{{until: {day(1)}}}")["data"])
+    assert "the budget ends with" in eventually(lambda: muster.events("budget"))[0]["message"]
+    muster.sbatch("trap 'touch ~/saved; exit' TERM; touch began; sleep 1000 & wait")
+    eventually(lambda: list(data.glob("home/*/began")))
+    muster.write("lab.yaml", (muster.folder / "lab.yaml").read_text().replace("until: ", f"until: {day(-1)}}} #"))
+    assert "Give 'until:' a later day" in muster.attempt("up", "-f", "lab.yaml").stderr
+    muster("up", "-f", "lab.yaml", "--force")
+    eventually(lambda: muster.json("status")["state"] == "paused")
+    assert "budget ended with" in muster("status") and list(data.glob("home/*/saved"))
 
 
 def test_a_users_limit_stops_and_holds_their_jobs_until_it_is_raised(anyone):
