@@ -123,8 +123,12 @@ Json user_policy(const std::string& account, const ClusterSpec& spec) {
   // EFS makes these in the caller's name.
   if (spec.storage.managed)
     policy.allow(actions("ec2", "CreateNetworkInterface DeleteNetworkInterface DescribeNetworkInterfaces"));
-  if (!spec.dns.empty())
-    policy.allow(actions("route53", "ChangeResourceRecordSets ListHostedZones ListResourceRecordSets"));
+  if (!spec.dns.empty()) {
+    policy.allow(actions("route53", "ListHostedZones ListResourceRecordSets"));
+    policy.allow({"route53:ChangeResourceRecordSets"}, {"*"},
+                 condition("ForAllValues:StringEquals",
+                           "route53:ChangeResourceRecordSetsNormalizedRecordNames", spec.dns));
+  }
   Strings roles;
   if (own_roles) {
     roles = {fmt::format("arn:aws:iam::{}:role/muster-*", account)};
