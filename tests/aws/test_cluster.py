@@ -9,6 +9,7 @@ import time
 import pytest
 
 import outside
+import shapes
 from driver import REPOSITORY, eventually
 from people import KIND, SLOW, THOROUGH
 
@@ -182,32 +183,54 @@ def test_home_and_shared_are_on_a_managed_file_system(alice, account, boots, mon
 
 
 @in_rehearsal
-def test_spot_is_billed_at_its_price_and_a_small_budget_shortens_the_lease_and_is_mailed(alice, account, boots):
+def test_spot_has_its_price_a_small_budget_shortens_the_lease_and_warnings_go_by_tls(alice, account, boots):
     key, certificate = alice.folder / "key", alice.folder / "certificate"
     subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=mail", "-addext",
                     f"subjectAltName=IP:{outside.ADDRESS}", "-keyout", key, "-out", certificate], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with outside.serving(outside.Mail, tls) as post:
-        settings = {"groups": {"big": {"type": "c7i.16xlarge", "max": 1, "spot": True, "substitute": False}}, "notify": {
-            "email": "pi@example.org", "smtp": post.url.replace("smtp://", "smtps://pi:p%40ss@")}}
+        settings = {"groups": {"big": {"type": "c7i.16xlarge", "max": 1, "spot": True, "substitute": False}},
+                    "notify": {"email": "pi@example.org", "smtp": post.url.replace("smtp://", "smtps://pi:p%40ss@")}}
         bring_up(alice, **settings)
         await_image(alice)
         eventually(lambda: not alice.nodes("builder"))
         standing = alice.json("status")["budget"]
         alice.await_job(alice.sbatch("sleep 600"), "running")
         (node,) = alice.instances("node", "running")
-        price = float(account.aws("ec2", "describe_spot_price_history", InstanceTypes=[node["type"]], AvailabilityZone=node[
-            "zone"], ProductDescriptions=["Linux/UNIX"])["SpotPriceHistory"][0]["SpotPrice"])
+        history = account.aws("ec2", "describe_spot_price_history", InstanceTypes=[node["type"]],
+                              AvailabilityZone=node["zone"], ProductDescriptions=["Linux/UNIX"])
+        price = float(history["SpotPriceHistory"][0]["SpotPrice"])
         eventually(lambda: 0 < alice.json("status")["budget"]["usd_per_hour"] - standing["usd_per_hour"] - price < 0.02)
 
         bring_up(alice, budget=round(standing["kept_back_usd"] + price / 3, 2), **settings)
         lease = "cat /run/lease.alive"
         assert 600 < int(eventually(lambda: (text := boots.run(node["id"], lease).stdout) != "1800" and text)) < 1200
+        alice.sh("fallocate -l $(($(df --output=avail -B1 . | tail -1) - 500000000)) large")
+        eventually(lambda: alice.events("disk"))
         assert "certificate" in eventually(lambda: alice.events("undelivered"))[0]["message"] and post.logins == []
         boots.run(alice.head()["id"], f"echo '{certificate.read_text()}' >>/etc/ssl/certs/ca-certificates.crt")
-        assert "% of the budget" in eventually(lambda: post.posts)[0][1].get_content()
+        text = eventually(lambda: post.posts)[0][1].get_content()
+        assert "% of the budget" in text and "/home and /shared is nearly full" in text
         assert post.logins[0] == [b"pi", b"p@ss"]
+
+
+@in_rehearsal
+def test_a_baked_image_has_the_updates_that_its_source_lacks(alice, account, boots):
+    _, (subnet,) = shapes.own_network(account, private=False)
+    (stock,) = (image["id"] for image in account.world()["images"] if image["name"] == "preinstalled-12")
+    source = account.aws("ec2", "run_instances", ImageId=stock, InstanceType="c7i.large", MinCount=1, MaxCount=1,
+                         SubnetId=subnet)["Instances"][0]["InstanceId"]
+    boots.run(source, "sed -i '/^Package: rsync$/,/^$/s/^Version: .*/Version: 1/' /var/lib/dpkg/status")
+    old = account.aws("ec2", "create_image", InstanceId=source, Name="outdated")["ImageId"]
+    eventually(lambda: [one for one in account.world()["images"] if one["id"] == old and one["state"] == "available"])
+    account.aws("ec2", "terminate_instances", InstanceIds=[source])
+
+    bring_up(alice, image=old)
+    await_image(alice)
+    version = "dpkg-query --show --showformat='${Version}' rsync"
+    assert alice.sh(version) == "1" and alice.sh("srun " + version).startswith("3.")
+    assert 'Unattended-Upgrade "1"' in alice.sh("apt-config dump APT::Periodic"), "the head's come daily"
 
 
 def test_jobs_share_out_a_nodes_gpus(alice, boots):
