@@ -53,7 +53,7 @@ def baked_node(trials: int = 10) -> Iterator[Figure]:
 
 def launch(count: int) -> tuple[int, float]:
     """The calls for one job of that many nodes, and the time from sbatch until the last has returned. None boots."""
-    with researcher(count, boot_timeout="30m") as (alice, boots):
+    with researcher(count, boot_timeout="30m", budget=10_000) as (alice, boots):
         boots.only = lambda instance: instance["tags"]["muster:part"] == "head"
         alice("up", "--yes")
         wait_until(lambda: alice.instances("node"), 60)
