@@ -57,6 +57,8 @@ def boots(account, alice):
     need(os.geteuid() == 0 and (IMAGES / KIND).exists(), "real boots need root")
     with Boots(account, kind=KIND, images=IMAGES) as started:
         yield started
+        for head in alice.instances("head"):
+            print(started.console(head["id"])[-8000:])
         for words in (["logs", "head"], ["events", "-n", "200"]):
             if (alice.home / "aws/lab/control").exists():
                 print(alice.attempt(*words).stdout)

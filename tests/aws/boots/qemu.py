@@ -13,7 +13,7 @@ from .qemu_channels import Agent, Monitor
 STOCK_DISK_GIB = 4
 INSTANCE_STORE_BYTES = 8 << 30
 KERNEL_ARGUMENTS = ("root=PARTUUID=0000b007-01 rootwait rw console=ttyS0 quiet systemd.show_status=1 mitigations=off "
-                    "no_timer_check systemd.mask=serial-getty@ttyS0.service")
+                    "no_timer_check panic=1 systemd.mask=serial-getty@ttyS0.service")
 
 
 def _processor():
