@@ -39,7 +39,7 @@ def reaches(alice, address, port, *where):
 
 @pytest.mark.emulated
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_from_up_through_mpi_pause_and_resume_to_down_with_nothing_left(alice, account, boots, system):
+def test_from_up_through_mpi_pause_and_resume_to_down_with_nothing_left(alice, person, account, boots, system):
     alice.describe({"small": {"type": "c7i.large", "max": 2}}, idle="10m", packages=["hello"], boot_timeout="30m",
                    setup="date +%N >/etc/baked-at", storage={"data": {"size": "8G"}}, **SYSTEMS[system])
     alice.take_least_policy()
@@ -72,6 +72,7 @@ def test_from_up_through_mpi_pause_and_resume_to_down_with_nothing_left(alice, a
     assert note == "kept" and first == second, "both nodes must come from the one image"
     ended = alice.sh(f"srun -n1 sacct -nPX -j 1,{held} -o State,NodeList")
     assert ended.split() == ["COMPLETED|small-[1-2]"] * 2, "from before the pause and after it"
+    assert person().sh("cat /shared/note") == "kept", "from another machine, whose key this sshd first refuses"
     assert len(alice.called("CreateImage")) == len(alice.called("CreateSnapshot")) == 1
 
     assert "Nothing else is left" in alice("down", "--yes")

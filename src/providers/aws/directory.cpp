@@ -19,7 +19,7 @@ std::optional<Site> Directory::find(const std::string& name) {
     // ssh needs no credentials, so a sign-in that has expired need not keep anyone from their jobs.
     const auto layout = layout_of(recorded);
     if (recorded.state != SiteState::running ||
-        link_to(recorded).open(layout.door, layout.host_key) != cloud::HeadLink::Attempt::open)
+        link_to(recorded).open(layout.door, layout.host_key, 5s) != cloud::HeadLink::Attempt::open)
       throw;
     return recorded;
   }

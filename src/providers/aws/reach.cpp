@@ -41,9 +41,12 @@ void reach_head(const Api& api, const Site& site, const cloud::HeadLink& link, D
   const Stopwatch waited;
   std::optional<Stopwatch> tagged, looked;
   bool checked = false;
+  int refusals = 0;
   for (;;) {
     if (show) show("Waiting for the head to boot");
-    const auto attempt = link.open(layout.door, layout.host_key);
+    // Short at first, to notice soon that it has booted. A head that is very busy needs longer to answer.
+    const auto attempt =
+        link.open(layout.door, layout.host_key, std::max<Duration>(5s, waited.elapsed() / 8));
     if (attempt == Attempt::open) return;
     if (!looked || looked->elapsed() > 10s || (attempt == Attempt::key_refused && !tagged)) {
       looked.emplace();
@@ -70,7 +73,10 @@ void reach_head(const Api& api, const Site& site, const cloud::HeadLink& link, D
                         "Check that this network lets you connect to port 22. `muster logs head` shows the "
                         "head's console.");
     }
-    std::this_thread::sleep_for(std::clamp<Duration>(waited.elapsed() / 20, 100ms, 1s));
+    // From OpenSSH 9.8 on, each refusal costs five seconds, and an address that owes fifteen is shut out.
+    std::this_thread::sleep_for(attempt == Attempt::key_refused
+                                    ? std::min<Duration>(1s * (1 << std::min(refusals++, 3)), 5s)
+                                    : std::clamp<Duration>(waited.elapsed() / 20, 100ms, 1s));
   }
 }
 

@@ -37,7 +37,8 @@ bool HeadLink::is_open() const {
   }
 }
 
-HeadLink::Attempt HeadLink::open(const std::string& address, const std::string& host_key) const {
+HeadLink::Attempt HeadLink::open(const std::string& address, const std::string& host_key,
+                                 Duration patience) const {
   key();
   const auto one_opener = os::lock(folder_ / "link.lock", true);
   if (is_open()) return Attempt::open;
@@ -47,10 +48,12 @@ HeadLink::Attempt HeadLink::open(const std::string& address, const std::string& 
       os::run(ssh({"-oProxyCommand=none", "-oHostName=" + address, "-oHostKeyAlias=head",
                    "-oUserKnownHostsFile=./known_hosts", "-oGlobalKnownHostsFile=/dev/null",
                    "-oStrictHostKeyChecking=yes", "-oIdentityFile=./root_key", "-oIdentitiesOnly=yes",
-                   "-oIdentityAgent=none", "-oKexAlgorithms=curve25519-sha256", "-oConnectTimeout=5",
-                   "-oServerAliveInterval=5", "-oServerAliveCountMax=6", "-oControlMaster=yes",
-                   "-oControlPersist=10m", "-oStreamLocalBindUnlink=yes", "-N", "-L",
-                   fmt::format("./{0}:{1}/{0}", layout::api_socket, layout::run)}));
+                   "-oIdentityAgent=none", "-oKexAlgorithms=curve25519-sha256",
+                   fmt::format("-oConnectTimeout={}", patience / 1s), "-oServerAliveInterval=5",
+                   "-oServerAliveCountMax=6", "-oControlMaster=yes", "-oControlPersist=10m",
+                   "-oStreamLocalBindUnlink=yes", "-N", "-L",
+                   fmt::format("./{0}:{1}/{0}", layout::api_socket, layout::run)}),
+              {}, patience + 1min);
   if (result.status == 0) return Attempt::open;
   if (result.err.find("Host key verification failed") != std::string::npos) {
     throw Error(

@@ -17,7 +17,7 @@ class HeadLink {
   std::string key() const;
   bool is_open() const;
   /// Throws if what answers there has another host key.
-  Attempt open(const std::string& address, const std::string& host_key) const;
+  Attempt open(const std::string& address, const std::string& host_key, Duration patience) const;
   void close() const;
 
   // These need it open, and throw `unavailable` if it breaks.
