@@ -107,8 +107,8 @@ class Account:
         """What is needed to boot real machines for the instances."""
         return self._control("world")
 
-    def powered_off(self, instance_id):
-        self._control("powered_off", instance_id=instance_id)
+    def powered_off(self, instance_id, boot):
+        self._control("powered_off", instance_id=instance_id, boot=boot)
 
     def set_console(self, instance_id, text):
         self._control("set_console", instance_id=instance_id, text=text)

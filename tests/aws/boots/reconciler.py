@@ -84,7 +84,7 @@ class Reconciler:
             guest.halted = ending is Ending.POWER_OFF and not guest.stopping
             guest.power_off()
             if guest.halted:
-                self._account.powered_off(instance_id)
+                self._account.powered_off(instance_id, guest.start_count)
         elif guest.machine:
             guest.ready = guest.machine.ready()
 

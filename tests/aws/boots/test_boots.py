@@ -29,7 +29,7 @@ class OneInstance:
                 "subnets": [{"id": "subnet-1", "range": "10.0.0.0/24", "default_route": {"kind": "internet"}}],
                 "images": [{"id": "ami-1", "name": "debian-12-amd64", "state": "available", "source_instance": None}]}
 
-    def powered_off(self, _):
+    def powered_off(self, *_):
         self.instance["state"] = "stopped"
 
     def set(self, **_):

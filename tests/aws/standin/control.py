@@ -95,9 +95,10 @@ class Control:
     def reclaim(self, instance_id):
         self._find("instance", instance_id).terminate(self._front.cloud, "Server.SpotInstanceTermination")
 
-    def powered_off(self, instance_id):
+    def powered_off(self, instance_id, boot):
         instance = self._find("instance", instance_id)
-        if instance["State"] in ("pending", "running"):
+        # The news may be late, and the instance have been stopped and started again since.
+        if instance["State"] in ("pending", "running") and instance.boots == boot:
             end = instance.stop if instance.on_shutdown == "stop" else instance.terminate
             end(self._front.cloud, "Client.InstanceInitiatedShutdown")
 
