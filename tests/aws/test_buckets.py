@@ -41,8 +41,8 @@ def test_a_job_reads_and_writes_a_bucket_and_a_missing_key_fails_it(alice, web):
             assert ask("PUT", "/Pathonly") and ask("PUT", "/Pathonly/a.txt", b"from a bucket")
             alice.sh("rclone config delete s3; mkdir .aws; printf '[default]\\naws_access_key_id=a\\n"
                      "aws_secret_access_key=b\\n' >.aws/credentials")
-            alice("exec", "--", "env", f"RCLONE_S3_ENDPOINT={URL}", "from=s3://Pathonly/a.txt", "to=./", "job=9", "bash",
-                  "-c", (REPOSITORY / "src/delivery/copy.sh").read_text())
+            alice("exec", "--", "env", f"RCLONE_S3_ENDPOINT={URL}", "from=s3://Pathonly/a.txt", "to=./", "job=9",
+                  "bash", "-c", (REPOSITORY / "src/delivery/copy.sh").read_text())
             assert alice.sh("cat a.txt") == "from a bucket"
         finally:
             server.terminate()
