@@ -54,6 +54,7 @@ bench: build stand-in
 rehearse: test-programs stand-in
 	@[ "$(CLOUD)" = aws ] || { echo "Name a cloud: make rehearse CLOUD=aws" >&2; exit 2; }
 	@scripts/install-packages.sh rehearse
+	scripts/make-images.sh build/images nspawn drivers
 	scripts/make-images.sh build/images qemu
 	CI=1 REHEARSAL=1 $(ISOLATED) /usr/bin/python3 -m pytest tests/aws --numprocesses 3 --dist loadgroup
 	CI=1 REHEARSAL=1 BOOTS=qemu $(ISOLATED) /usr/bin/python3 -m pytest tests/aws --verbose -m emulated

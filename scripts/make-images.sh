@@ -5,7 +5,7 @@ set -euo pipefail
 umask 022
 export PATH=$PATH:/usr/sbin:/sbin LC_ALL=C DEBIAN_FRONTEND=noninteractive
 
-[[ $# = 2 && $2 =~ ^(nspawn|qemu)$ ]] || { echo "usage: make-images.sh FOLDER nspawn|qemu" >&2; exit 2; }
+[[ ${*:2} =~ ^(nspawn|nspawn\ drivers|qemu)$ ]] || { echo "usage: make-images.sh FOLDER nspawn [drivers] | qemu" >&2; exit 2; }
 [ "$(id -u)" = 0 ] || { echo "make-images.sh needs root." >&2; exit 1; }
 # In namespaces of its own, no mount or process can outlive the script.
 [ $$ = 1 ] || exec unshare --mount --pid --fork --kill-child --mount-proc "$0" "$@"
@@ -19,6 +19,7 @@ mapfile -t base < <(grep '^[^#]' "$boots/base-packages.txt")
 mapfile -t wanted < <(grep '^[^#]' "$boots/packages.txt")
 mirror_only=(hello)
 kernel=linux-image-cloud-amd64
+components=main
 if [ "$kind" = qemu ]; then
   base+=(qemu-guest-agent)
   mirror_only+=("$kernel")
@@ -43,7 +44,7 @@ stamps() { (cd "$out" && cat "${@/%/.stamp}"); }
 host_sources() {
   # shellcheck disable=SC2016 # apt-get expands these
   apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Origin: Debian' 'Component: main' 'Created-By: Packages' |
-    sed -nE "s/^(\S+) [a-z]+(-updates|-security)?$/deb \1 $1\2 main/p" | sort -u
+    sed -nE "s/^(\S+) [a-z]+(-updates|-security)?$/deb \1 $1\2 $components/p" | sort -u
 }
 
 make_mirror() {
@@ -67,6 +68,25 @@ make_mirror() {
   (cd "$mirror" && apt-ftparchive --no-md5 --no-sha1 --no-sha512 packages . >Packages)
   release=$(apt-ftparchive -o APT::FTPArchive::Release::Codename="$suite" release "$mirror")
   echo "$release" >"$mirror/Release"
+}
+
+# Divided as Debian's archive is, so that a guest finds NVIDIA's driver only once it has asked for those components.
+make_driver_mirror() {
+  local mirror=$1 components="main contrib non-free non-free-firmware" component deb section release
+  make_mirror "$@"
+  cd "$mirror"
+  rm Packages Release
+  for component in $components; do mkdir -p "pool/$component" "dists/$2/$component/binary-amd64"; done
+  for deb in *.deb; do
+    section=$(dpkg-deb --field "$deb" Section)
+    [[ $section = */* ]] || section=main
+    mv "$deb" "pool/${section%/*}"
+  done
+  for component in $components; do
+    apt-ftparchive --no-md5 --no-sha1 --no-sha512 packages "pool/$component" >"dists/$2/$component/binary-amd64/Packages"
+  done
+  release=$(apt-ftparchive -o APT::FTPArchive::Release::{Codename="$2",Components="$components"} release "dists/$2")
+  echo "$release" >"dists/$2/Release"
 }
 
 # mount_layer UPPER LOWER: at $root. `volatile` turns dpkg's thousands of syncs into nothing.
@@ -161,6 +181,11 @@ inputs=$(stamps mirror-12)
 step plain-12 make_plain 12 "${base[@]}"
 inputs=$(stamps plain-12)
 step preinstalled-12 make_preinstalled 12 "${wanted[@]}"
+if [ "${3-}" = drivers ]; then
+  inputs=$(stamps mirror-12)
+  step drivers-12 make_driver_mirror "${suites[12]}" "$kernel" linux-headers-cloud-amd64 linux-source xz-utils \
+    nvidia-kernel-dkms nvidia-smi libcuda1 firmware-nvidia-gsp
+fi
 [ "$kind" = qemu ] || exit 0
 
 inputs=

@@ -216,18 +216,54 @@ def test_spot_has_its_price_a_small_budget_shortens_the_lease_and_warnings_go_by
         assert post.logins[0] == [b"pi", b"p@ss"]
 
 
+def start_machine(account, image):
+    """One that is no part of a cluster, and reaches the mirror."""
+    _, (subnet,) = shapes.own_network(account, private=False)
+    return account.aws("ec2", "run_instances", ImageId=image, InstanceType="c7i.large", MinCount=1, MaxCount=1,
+                       NetworkInterfaces=[{"DeviceIndex": 0, "SubnetId": subnet, "AssociatePublicIpAddress": True}],
+                       )["Instances"][0]["InstanceId"]
+
+
+def own_image(account, boots, script):
+    """The usual image, after that script."""
+    (stock,) = (image["id"] for image in account.world()["images"] if image["name"] == "preinstalled-12")
+    source = start_machine(account, stock)
+    changed = boots.run(source, "set -e\n" + script, timeout=600)
+    assert changed.returncode == 0, changed
+    own = account.aws("ec2", "create_image", InstanceId=source, Name="own")["ImageId"]
+    eventually(lambda: [one for one in account.world()["images"] if one["id"] == own and one["state"] == "available"])
+    account.aws("ec2", "terminate_instances", InstanceIds=[source])
+    return own
+
+
+@in_rehearsal
+def test_a_baked_image_has_the_gpu_and_efa_drivers_for_its_kernel(alice, account, boots):
+    bring_up(alice, {"gpu": {"type": "g5.8xlarge", "max": 1}}, boot_timeout="30m", image=own_image(account, boots, """
+        rm /usr/bin/nvidia-*
+        printf '%s\\n' 'Types: deb' 'URIs: http://198.51.100.7:3142/drivers-12' 'Suites: bookworm' 'Components: main' \\
+            'Trusted: yes' >/etc/apt/sources.list.d/debian.sources
+        apt-get update
+        apt-cache policy nvidia-smi | grep Candidate: | grep -v none && exit 1
+        apt-get install --yes --no-install-recommends linux-image-cloud-amd64"""))
+    eventually(lambda: alice.events("stopping"), 1800)
+    await_image(alice)
+    (baked,) = (image["id"] for image in account.world()["images"]
+                if image["source_instance"] and image["name"] != "own")
+    machine = start_machine(account, baked)
+    kernel = boots.run(machine, "basename /boot/vmlinuz-*").stdout.strip().removeprefix("vmlinuz-")
+    for module in ("nvidia-current", "nvidia-current-uvm", "efa"):
+        assert boots.run(machine, f"modinfo -k {kernel} -F vermagic {module}").stdout.startswith(kernel + " "), module
+    assert boots.run(machine, "nvidia-modprobe --version && ldconfig -p | grep -F libcuda.so.1").returncode == 0
+
+    job = alice.sbatch("true", "--gres=gpu:1")
+    eventually(lambda: "the GPU driver did not load" in alice("why", job), 90)
+    assert "NVIDIA-SMI has failed" in alice("logs", "gpu-1"), "the real program, which finds no GPU here"
+
+
 @in_rehearsal
 def test_a_baked_image_has_the_updates_that_its_source_lacks(alice, account, boots):
-    _, (subnet,) = shapes.own_network(account, private=False)
-    (stock,) = (image["id"] for image in account.world()["images"] if image["name"] == "preinstalled-12")
-    source = account.aws("ec2", "run_instances", ImageId=stock, InstanceType="c7i.large", MinCount=1, MaxCount=1,
-                         SubnetId=subnet)["Instances"][0]["InstanceId"]
-    boots.run(source, "sed -i '/^Package: rsync$/,/^$/s/^Version: .*/Version: 1/' /var/lib/dpkg/status")
-    old = account.aws("ec2", "create_image", InstanceId=source, Name="outdated")["ImageId"]
-    eventually(lambda: [one for one in account.world()["images"] if one["id"] == old and one["state"] == "available"])
-    account.aws("ec2", "terminate_instances", InstanceIds=[source])
-
-    bring_up(alice, image=old)
+    bring_up(alice, image=own_image(
+        account, boots, "sed -i '/^Package: rsync$/,/^$/s/^Version: .*/Version: 1/' /var/lib/dpkg/status"))
     await_image(alice)
     version = "dpkg-query --show --showformat='${Version}' rsync"
     assert alice.sh(version) == "1" and alice.sh("srun " + version).startswith("3.")
