@@ -85,7 +85,7 @@ make_driver_mirror() {
   for component in $components; do
     apt-ftparchive --no-md5 --no-sha1 --no-sha512 packages "pool/$component" >"dists/$2/$component/binary-amd64/Packages"
   done
-  release=$(apt-ftparchive -o APT::FTPArchive::Release::{Codename="$2",Components="$components"} release "dists/$2")
+  release=$(apt-ftparchive -oAPT::FTPArchive::Release::{Codename="$2",Components="$components"} release "dists/$2")
   echo "$release" >"dists/$2/Release"
 }
 
