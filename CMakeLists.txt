@@ -9,12 +9,15 @@ add_compile_options(-Wall -Wextra -Wshadow)
 
 set(MUSTER_PACKAGES "${CMAKE_BINARY_DIR}/packages" CACHE PATH
     "Where scripts/unpack-packages.sh put Slurm, munge and sshd for local nodes")
+set(MUSTER_WEB "${CMAKE_SOURCE_DIR}/build/web" CACHE PATH
+    "Where scripts/build-web.sh put the web app and the API's description")
 
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS url)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLiteCpp REQUIRED)
@@ -23,6 +26,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(crypt REQUIRED IMPORTED_TARGET libcrypt)
 
 include(cmake/Modules.cmake)
 add_subdirectory(src)

@@ -10,6 +10,7 @@ export MUSTER := $(abspath $(BUILD)/muster)
 build:
 	@scripts/install-packages.sh build
 	@mkdir -p build && scripts/unpack-packages.sh build/packages
+	@scripts/build-web.sh
 	@test -e $(BUILD)/build.ninja || cmake --preset $(PRESET)
 	cmake --build --preset $(PRESET)
 
@@ -26,6 +27,7 @@ check: test-programs stand-in
 	@# Both mostly wait, so they run side by side.
 	$(ISOLATED) /usr/bin/python3 -m pytest tests/aws --numprocesses 2 --dist loadgroup --durations 5 >$(BUILD)/aws.log 2>&1 & \
 	  $(ISOLATED) /usr/bin/python3 -m pytest tests/e2e --numprocesses 3 --durations 5; here=$$?; \
+	  (cd web && ../$(ISOLATED) npx playwright test) || here=1; \
 	  wait $$!; there=$$?; cat $(BUILD)/aws.log; [ $$here$$there = 00 ]
 
 lint: test-programs
@@ -46,6 +48,7 @@ stand-in:
 
 format:
 	find bench src tests -name '*.cpp' -o -name '*.h' | xargs clang-format-19 -i
+	cd web && npx prettier --log-level warn --write .
 
 bench: build stand-in
 	cmake --build --preset $(PRESET) --target choose_bench

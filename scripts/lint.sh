@@ -14,5 +14,12 @@ files -name '*.zsh' | xargs -0 -n 1 zsh -n
 files -name '*.fish' | xargs -0 -n 1 fish --no-execute
 /usr/bin/python3 -m flake8 --max-line-length 120 bench scripts tests tests/aws/boots/guest/nspawn/usr/{sbin/mount.nfs,local/sbin/*}
 /usr/bin/python3 -m mypy --strict --ignore-missing-imports --cache-dir "$build/mypy" bench scripts
+(
+  cd web
+  npx openapi-typescript ../build/web/openapi.json --output ../build/web/openapi.d.ts >/dev/null
+  npx tsc
+  npx eslint .
+  npx prettier --log-level warn --check .
+)
 /usr/bin/python3 scripts/tidy.py "$build"
 echo "Lint passed."

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Unpacks Debian's Slurm, munge, sshd, MariaDB and rclone into a folder that local nodes see on top of /usr.
+# Unpacks Debian's Slurm, munge, sshd, sudo, MariaDB and rclone into a folder that local nodes see on top of /usr.
 # Installing them would start and enable their services on this machine. Needs no root.
 # Does nothing if the folder was made from the same list; with --check, only tells that by its exit status.
 set -euo pipefail
@@ -7,7 +7,7 @@ set -euo pipefail
 target=${1:?usage: unpack-packages.sh FOLDER [--check]}
 daemons=(slurmctld munge openssh-server mariadb-server-core)
 wanted=("${daemons[@]}" slurmd slurmdbd slurm-client slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
-  openssh-sftp-server mariadb-client-core rclone)
+  openssh-sftp-server mariadb-client-core rclone libnss-extrausers sudo)
 
 [ "$(cat "$target/list" 2>/dev/null)" != "${wanted[*]}" ] || exit 0
 [ "${2:-}" != --check ] || exit 1

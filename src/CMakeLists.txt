@@ -1,11 +1,12 @@
 muster_module(base LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 muster_module(model USES base LIBRARIES yaml-cpp)
 muster_module(ports USES model)
-muster_module(os USES base LIBRARIES Boost::url CURL::libcurl PkgConfig::sodium Threads::Threads)
+muster_module(os USES base LIBRARIES Boost::url CURL::libcurl OpenSSL::SSL PkgConfig::crypt PkgConfig::sodium
+                                     Threads::Threads ZLIB::ZLIB)
 muster_module(providers/common USES ports os EMBED start_node.sh head_sshd.conf install.sh set_up.sh)
 muster_module(providers/aws USES common LIBRARIES pugixml::pugixml EMBED aws.sh meter.nft)
 muster_module(providers/local USES common
-              EMBED bridge.ip port.ip machine.ip passwd group nsswitch.conf openmpi.conf)
+              EMBED bridge.ip port.ip machine.ip passwd group nsswitch.conf openmpi.conf sudo.pam)
 muster_module(schedulers/slurm USES ports os
               EMBED slurm.conf confined.conf unconfined.conf cloud.conf cgroup.conf
                     gate.sh suspend.sh mail.sh task.sh join.sh job_submit.lua jobcomp.lua
@@ -13,7 +14,8 @@ muster_module(schedulers/slurm USES ports os
                     submit.sh wrapper.sh sandbox.sh qsub.sh qstat.sh qdel.sh)
 muster_module(boot USES ports os
               EMBED machine.sh head.sh enrol.sh payload.sh node.sh sshd_config ssh_config
-                    debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service)
+                    debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service muster-web.service usage.sh)
+muster_module(accounts USES ports os EMBED homes.sh evict.sh)
 muster_module(delivery USES ports os EMBED copy.sh)
 muster_module(jobscript USES model)
 muster_module(policy USES model)
@@ -21,12 +23,16 @@ muster_module(sim USES policy LIBRARIES ZLIB::ZLIB)
 muster_module(importer USES model)
 muster_module(store USES model LIBRARIES SQLiteCpp EMBED schema_1.sql)
 muster_module(control USES jobscript policy ports store LIBRARIES spdlog::spdlog)
-muster_module(api USES control os)
-muster_module(cli USES importer jobscript sim policy ports os LIBRARIES CLI11::CLI11
+muster_module(openapi USES base EMBED ${MUSTER_WEB}/openapi.json)
+muster_module(api USES control openapi os)
+muster_module(gateway USES openapi ports os LIBRARIES spdlog::spdlog
+              EMBED ${MUSTER_WEB}/index.html ${MUSTER_WEB}/icon.svg ${MUSTER_WEB}/app.js ${MUSTER_WEB}/app.css
+                    ${MUSTER_WEB}/xterm.js ${MUSTER_WEB}/xterm.css)
+muster_module(cli USES gateway importer jobscript sim policy ports os LIBRARIES CLI11::CLI11
               EMBED completion.bash completion.fish completion.zsh selftest.sh look_up.sh)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cpp)
-target_link_libraries(muster PRIVATE muster_api muster_aws muster_boot muster_cli muster_delivery muster_local muster_slurm)
+target_link_libraries(muster PRIVATE muster_accounts muster_api muster_aws muster_boot muster_cli muster_delivery muster_local muster_slurm)
 target_compile_definitions(muster PRIVATE MUSTER_PACKAGES="${MUSTER_PACKAGES}")
 set_target_properties(muster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -5,10 +5,12 @@
 
 #include <csignal>
 
+#include "accounts/accounts.h"
 #include "api/server.h"
 #include "boot/scripts.h"
 #include "cli/context.h"
 #include "delivery/delivery.h"
+#include "gateway/gateway.h"
 #include "model/json.h"
 #include "providers/aws/aws_provider.h"
 #include "providers/aws/aws_sites.h"
@@ -40,11 +42,35 @@ os::Path muster_home() {
   const auto courier = delivery::make_delivery();
   control::Cluster cluster{
       store, *provider, *scheduler, *boot, *courier, wall_time, [] { return os::random_hex(12); }};
-  api::serve(cluster, site, boot_id, boot::enrolment_port, slurm::submit_script);
+  api::serve(cluster, *accounts::make_accounts(), site, boot_id, boot::enrolment_port, slurm::submit_script);
+}
+
+/// On a cloud's head, whose allow-list is the cloud's firewall.
+[[noreturn]] void run_web() {
+  const Site site = Json::parse(os::read_all(STDIN_FILENO));
+  const auto& web = site.spec.web;
+  gateway::Options options{.home = os::Path(layout::state) / "gateway",
+                           .own = site,
+                           .address = "0.0.0.0",
+                           .port = 443,
+                           .allow = {"0.0.0.0/0"},
+                           .certificate = web.certificate,
+                           .acme_email = web.acme_email};
+  if (!site.spec.dns.empty()) options.names = {site.spec.dns};
+  const auto sites = aws::make_sites(options.home, boot::head_payload);
+  if (web.control_point) {
+    aws::become_control_point(site);
+    options.providers["aws"] = sites.get();
+  }
+  gateway::serve(options, [](const std::string& /*url*/, const std::string& fingerprint) {
+    if (!fingerprint.empty())
+      fmt::print(stderr, "The web app's self-signed certificate has the SHA-256 {}\n", fingerprint);
+  });
 }
 
 int run(const Strings& words) {
   if (words.size() == 3 && words[0] == "internal" && words[1] == "controller") run_controller(words[2]);
+  if (words == Strings{"internal", "web"}) run_web();
   if (words.size() > 2 && words[0] == "internal" && words[1] == "slurm") {
     fmt::print("{}\n", slurm::answer_plugin({words.begin() + 2, words.end()}));
     return 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "api/files.h"
 #include "jobscript/qsub.h"
 
 namespace muster::api {
@@ -55,10 +56,7 @@ Strings qsub_answer(std::string_view body, control::Cluster& cluster, const Subm
 
 Json submit_job(const Call& call) {
   const auto parameter = [&](const char* key, const char* fallback) {
-    const auto found = call.request.query.find(key);
-    std::string value = found == call.request.query.end() ? fallback : found->second;
-    if (value.find('\0') != std::string::npos) throw input_error(fmt::format("{} holds a NUL", key));
-    return value;
+    return call.request.parameter(key, fallback);
   };
   const std::string_view body = call.request.body;
   const auto script = body.substr(0, parse_integer(parameter("script_bytes", "")).value_or(INT64_MAX));
@@ -74,10 +72,10 @@ Json submit_job(const Call& call) {
                                          .get<std::optional<std::string>>();
                                    }};
   Submission submission{.script = jobscript::plain_text(script, setting.file),
-                        .folder = parameter("folder", ""),
+                        .folder = checked_folder(call, parameter("folder", "")),
                         .options = words_of(parameter("options", "[]")),
                         .arguments = setting.arguments,
-                        .owner = call.caller};
+                        .owner = call.caller.user};
   submission.request = jobscript::read(submission.script, setting);
   return {{"id", call.cluster.scheduler.submit(submission)},
           {"dialect", submission.request.dialect},

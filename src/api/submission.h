@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/routes.h"
+#include "api/call.h"
 
 namespace muster::api {
 

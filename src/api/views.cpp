@@ -118,6 +118,86 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
           {"problems", problems}};
 }
 
+Json live_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass,
+               control::Gauges& gauges) {
+  // Reasons count down, so with many nodes they would be most of what is sent.
+  constexpr std::size_t most_with_reasons = 200;
+  const auto job_changes = cluster.store.job_changes();
+  auto parts = status_view(cluster, last_pass);
+  auto usages = gauges.look(cluster);
+  auto nodes = Json::object();
+  for (auto& node : parts["nodes"]) {
+    const auto& usage = usages[node.value("machine", "head")];
+    const std::string name = node["name"];
+    for (const char* key : {"name", "address", "machine"}) node.erase(key);
+    if (parts["nodes"].size() > most_with_reasons) node.erase("why");
+    node["cpu"] = usage.cpu, node["memory"] = usage.memory, node["disk"] = usage.disk;
+    nodes[name] = std::move(node);
+  }
+  for (const char* key : {"name", "provider", "state", "nodes"}) parts.erase(key);
+  const auto disk = cluster.boot.disks().at(0);
+  parts["storage"] = {{"size_bytes", disk.size}, {"free_bytes", disk.free}};
+  parts["job_changes"] = job_changes;
+  return {{"parts", std::move(parts)}, {"nodes", std::move(nodes)}};
+}
+
+Json census_view(const std::vector<Census>& changes, Time from, Duration step, int steps) {
+  auto view = Json::array();
+  Census present;
+  for (auto next = changes.begin(); std::ssize(view) < steps; from += step) {
+    auto fullest = present;
+    for (; next != changes.end() && next->time < from + step; ++next) {
+      present = *next;
+      if (next->time <= from ||
+          std::pair(present.all(), present.busy) >= std::pair(fullest.all(), fullest.busy))
+        fullest = present;
+    }
+    view.push_back({{"time", from},
+                    {"starting", fullest.starting},
+                    {"busy", fullest.busy},
+                    {"idle", fullest.idle},
+                    {"stopping", fullest.stopping}});
+  }
+  return {{"step_s", step}, {"steps", view}};
+}
+
+std::string key_id(const std::string& key) { return digest(split(key, " ").at(1)); }
+
+Json person_view(const Roster& roster, const std::string& user, Time now) {
+  const auto& person = roster.people.at(user);
+  auto keys = Json::array(), tokens = Json::array(), identities = Json::array(), projects = Json::array();
+  for (const auto& key : person.keys) {
+    const auto words = split(key, " ");
+    keys.push_back({{"id", key_id(key)},
+                    {"type", words[0]},
+                    {"comment", fmt::format("{}", fmt::join(words.begin() + 2, words.end(), " "))}});
+  }
+  for (const auto& [id, token] : person.tokens)
+    tokens.push_back(
+        {{"id", id}, {"name", token.name}, {"created", token.created}, {"expires", token.expires}});
+  for (const auto& [identity, label] : person.identities)
+    identities.push_back({{"id", digest(identity)}, {"label", label}});
+  for (const auto& entry : roster.projects_of(user)) projects.push_back(entry.first);
+  const bool can_get_in =
+      user == roster.owner || !person.password.empty() || !keys.empty() || !identities.empty();
+  return {{"user", user},
+          {"name", person.name},
+          {"email", person.email},
+          {"role", person.admin ? "admin" : "member"},
+          {"owner", user == roster.owner},
+          {"state", person.leaving                                 ? "leaving"
+                    : person.removed                               ? "removed"
+                    : can_get_in                                   ? "active"
+                    : person.is_invited_by(person.invitation, now) ? "invited"
+                                                                   : "new"},
+          {"added", person.added},
+          {"password", !person.password.empty()},
+          {"keys", keys},
+          {"tokens", tokens},
+          {"identities", identities},
+          {"projects", projects}};
+}
+
 Json jobs_view(const std::vector<Job>& jobs) {
   auto view = Json::array();
   for (const auto& job : jobs) {

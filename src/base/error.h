@@ -14,6 +14,11 @@ class Error : public std::runtime_error {
     input,        ///< bad usage or input: exit status 2
     not_found,    ///< the user named something that does not exist: exit status 2
     unavailable,  ///< the other side is not there now, and the same call may work later: exit status 1
+    anonymous,    ///< the caller has no valid identity
+    forbidden,    ///< the caller's identity does not allow it
+    conflict,     ///< something that exists is in the way: exit status 2
+    too_large,    ///< exit status 2
+    throttled,
   };
 
   explicit Error(const std::string& message, std::string remedy = {}, Kind kind = Kind::failed)
@@ -37,6 +42,19 @@ inline Error not_found(const std::string& message, std::string remedy = {}) {
 
 inline Error unavailable(const std::string& message, std::string remedy = {}) {
   return Error(message, std::move(remedy), Error::Kind::unavailable);
+}
+
+inline Error anonymous(const std::string& message = "you are not signed in",
+                       std::string remedy = "Sign in, or send an API token.") {
+  return Error(message, std::move(remedy), Error::Kind::anonymous);
+}
+
+inline Error forbidden(const std::string& message, std::string remedy = {}) {
+  return Error(message, std::move(remedy), Error::Kind::forbidden);
+}
+
+inline Error conflict(const std::string& message, std::string remedy = {}) {
+  return Error(message, std::move(remedy), Error::Kind::conflict);
 }
 
 }  // namespace muster

@@ -46,6 +46,16 @@ evict_other_account() {
   [ -z "$group" ] || [ "${group%%:*}" = "$owner" ] || groupdel --force "${group%%:*}"
 }
 
+# The cluster's people, as the head publishes them.
+use_accounts() {
+  mkdir -p /var/lib/extrausers
+  ln -sf "$published"/accounts/{passwd,group,shadow} /var/lib/extrausers/
+  ln -sf "$published/accounts/sudoers" /etc/sudoers.d/muster
+  sed -i -E '/extrausers/! s/^(passwd|group|shadow):.*/& extrausers/' /etc/nsswitch.conf
+  # Without PAM, sshd takes a "!" to mean that no key may be used either.
+  sed -i 's/^root:![^:]*:/root:*:/' /etc/shadow
+}
+
 # mount_files SERVER:FOLDER TARGET [OPTIONS]
 mount_files() {
   mkdir -p "$2"

@@ -1,8 +1,9 @@
 # shellcheck shell=bash disable=SC2154 # follows cloud.sh
-# `install` runs at each `muster up`, and `prepare` and `controller` at each start of the service.
+# `install` runs at each `muster up`, and `prepare`, `controller` and `web` at each start of their services.
 mode=$1
 site=@site@
 service=@service@
+web_service=@web_service@
 data_bytes=@data_bytes@
 state=@state@
 run=@run@
@@ -48,7 +49,7 @@ prepare() {
   chmod 1777 /shared
   evict_other_account
   become head
-  make_home
+  use_accounts
   # `secure` takes only ports that need root.
   for range in "${network_ranges[@]}"; do
     echo "$volume/published $range(ro,secure,no_root_squash,no_subtree_check)"
@@ -76,11 +77,18 @@ install() {
   mv $installed.new $installed
   systemctl enable --quiet muster.service nftables.service
   systemctl restart muster.service || fail "the controller did not start"
+  printf %s "$web_service" >/etc/systemd/system/muster-web.service
+  if [ -n "$web_service" ]; then
+    { systemctl enable --quiet muster-web.service && systemctl restart muster-web.service; } || fail "the web app did not start"
+  elif systemctl is-active --quiet muster-web.service; then
+    systemctl stop muster-web.service
+  fi
 }
 
 case $mode in
   install | prepare) "$mode" ;;
   visitor) exec /opt/muster/run internal visitor <<<"$site" ;;
+  web) exec /opt/muster/run internal web <<<"$site" ;;
   site) printf %s "$site" ;;
   controller) exec /opt/muster/run internal controller "$(</proc/sys/kernel/random/boot_id)" <<<"$site" ;;
 esac

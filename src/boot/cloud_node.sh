@@ -10,7 +10,7 @@ tell() {
   sent=$(</run/console.sent)
   tail -c "+$((sent + 1))" /run/console | head -c 65536 >"/run/console.$1"
   curl --silent --fail --noproxy '*' --max-time 10 --header Expect: --output "/run/lease.$1" --data-binary "@/run/console.$1" \
-    --config <(echo "url = http://$head:$port/$1?nonce=$nonce") || return 1
+    --config <(echo "url = http://$head:$port/$1?nonce=$nonce&reading=$(reading)") || return 1
   echo $((sent + $(stat -c %s "/run/console.$1"))) >/run/console.sent
 }
 
@@ -23,7 +23,7 @@ keep_lease() {
     read -r now _ </proc/uptime
     news=alive
     ! provider_doomed || news=doomed
-    if [ $news != $told ] || ((${now%.*} - ${heard%.*} >= lease / 30 || $(stat -c %s /run/console) > $(</run/console.sent))); then
+    if [ $news != $told ] || ((${now%.*} - ${heard%.*} >= (lease < 450 ? lease / 30 : 15) || $(stat -c %s /run/console) > $(</run/console.sent))); then
       # The answer is the lease, which is shorter near the end of the budget.
       tell $news && heard=$now told=$news lease=$(<"/run/lease.$news")
     fi
@@ -74,6 +74,7 @@ prepare_machine() {
   firewall_rules node | nft --file - || fail "the firewall did not load"
   mount_shared_files
   [ "$role" != builder ] || return 0
+  use_accounts
   # Debian 13 would keep /tmp in memory.
   ! mountpoint -q /tmp || [ "$(stat -f -c %T /tmp)" != tmpfs ] || umount --lazy /tmp
   use_local_disks || fail "the local disks cannot be used"

@@ -19,7 +19,7 @@ refresh_lists() {
 install_packages() {
   local role=$1 output
   shift
-  set -- munge slurmd slurm-client slurm-wlm-basic-plugins nfs-common nftables rsync curl openssh-server \
+  set -- munge slurmd slurm-client slurm-wlm-basic-plugins nfs-common nftables rsync curl openssh-server libnss-extrausers sudo \
     openmpi-bin libopenmpi-dev ibverbs-providers gcc g++ gfortran make libc6-dev python3 "$@"
   [ "$role" != head ] || set -- slurmctld slurmdbd slurm-wlm-mysql-plugin mariadb-server-core mariadb-client-core \
     rclone nfs-kernel-server unattended-upgrades "$@"

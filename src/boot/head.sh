@@ -3,7 +3,6 @@ site=@site@
 program=@program@
 
 become head
-make_home
 
 # The controller exits 0 only to pause the cluster. After any other end it is started again.
 read -r boot </proc/sys/kernel/random/uuid

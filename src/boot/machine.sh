@@ -17,7 +17,7 @@ become() {
   [ "$UID" = 0 ] || return 0
   hostname "$1"
   echo "$1" >/etc/hostname
-  [[ $(</etc/passwd) == *$'\n'"$owner:"* ]] || echo "$owner:*:$owner_uid:$owner_uid::/home/$owner:/bin/bash" >>/etc/passwd
+  [[ $(</etc/passwd) == *$'\n'"$owner:"* ]] || echo "$owner:x:$owner_uid:$owner_uid::/home/$owner:/bin/bash" >>/etc/passwd
   [[ $(</etc/group) == *":$owner_uid:"* ]] || echo "$owner:*:$owner_uid:" >>/etc/group
   mkdir -p /etc/ssh /run/sshd
   ln -sf "$published/hosts" /etc/
@@ -28,15 +28,6 @@ become() {
   if [ "$single_account" = true ]; then
     exec unshare --map-user="$owner_uid" --map-group="$owner_uid" bash "$0"
   fi
-}
-
-make_home() {
-  [ ! -d "/home/$owner" ] || return 0
-  rm -rf /home/.new
-  mkdir -m 700 /home/.new
-  cp -RL /etc/skel/. /home/.new
-  chown -R "$owner:" /home/.new
-  mv /home/.new "/home/$owner"
 }
 
 # run_commands WHAT TEXT: the user's own, from the cluster file.

@@ -42,9 +42,7 @@ class Scripts : public Boot {
         head_address_(provider.head_address()),
         provider_script_(provider.machine_script()),
         host_key_(os::ensure_ssh_key(host_key_file_)) {
-    const auto user_key = ssh_ / "user_keys" / site_.owner;
-    add_key(os::ensure_ssh_key(user_key));
-    os::check(::chown(user_key.c_str(), owner_uid, owner_uid), "give the owner their key");
+    fs::create_directories(ssh_);
     os::replace_file(ssh_ / "sshd_config", render(embedded::sshd_config, {{"published", layout::published}}));
     fs::create_directories(logs_);
     // Slurm starts before the first listing of nodes, and must find the head.
@@ -59,7 +57,7 @@ class Scripts : public Boot {
                           const std::string& join_script) const override {
     auto script = machine_script(site_) + enrol_script();
     if (site_.spec.on_cloud()) {
-      script += provider_script_ + cloud_script(site_, group) +
+      script += provider_script_ + cloud_script(site_, group) + std::string(embedded::usage_sh) +
                 render_script(embedded::cloud_node_sh, {{"lease", std::to_string(site_.spec.lease / 1s)},
                                                         {"gpus", std::to_string(group.hardware.gpus)},
                                                         {"fabric", group.hardware.fabric ? "true" : "false"},
@@ -126,13 +124,11 @@ class Scripts : public Boot {
     return false;
   }
 
-  Login authorize(const std::string& public_key, Role where) override {
-    const auto words = split(trim(public_key), " ");
-    if (words.size() < 2 || !words[0].starts_with("ssh-") || printable(public_key) != public_key) {
-      throw input_error("that is not an ssh public key");
-    }
-    add_key(fmt::format("{} {}", words[0], words[1]));
-    return {.user = site_.owner, .host_key = where == Role::head ? head_key_ : host_key_};
+  std::string host_key(Role where) const override { return where == Role::head ? head_key_ : host_key_; }
+
+  std::optional<Reading> own_reading() const override {
+    if (!site_.spec.on_cloud()) return std::nullopt;
+    return parse_reading(os::output_of({.argv = {"bash"}}, std::string(embedded::usage_sh) + "reading\n"));
   }
 
  private:
@@ -155,15 +151,6 @@ class Scripts : public Boot {
     os::replace_file(ssh_ / "ssh_config",
                      render(embedded::ssh_config, {{"hosts", patterns}, {"published", layout::published}}));
     os::replace_file(hosts_file_, hosts);
-  }
-
-  void add_key(const std::string& key) {
-    const std::scoped_lock one_writer(files_mutex_);
-    const auto file = ssh_ / "authorized_keys" / site_.owner;
-    const auto keys = os::read_tail(file, mebibyte);
-    if (keys.find(key + "\n") != std::string::npos) return;
-    fs::create_directories(file.parent_path());
-    os::replace_file(file, keys + key + "\n");
   }
 
   const os::Path ssh_ = os::Path(layout::published) / "ssh";
@@ -193,12 +180,17 @@ std::string head_payload(const Site& site) {
   seen_from_inside.was_set_up = true;
   seen_from_inside.state = SiteState::running;
   if (site.spec.on_cloud()) {
-    return machine_script(site) + cloud_script(site, site.spec.head) +
-           render_script(embedded::cloud_head_sh, {{"site", dump(seen_from_inside)},
-                                                   {"service", std::string(embedded::muster_service)},
-                                                   {"data_bytes", std::to_string(site.spec.storage.size)},
-                                                   {"state", layout::state},
-                                                   {"run", layout::run}});
+    auto head = site.spec.head;
+    if (!site.spec.web.acme_email.empty()) head.packages.emplace_back("lego");
+    return machine_script(site) + cloud_script(site, head) +
+           render_script(
+               embedded::cloud_head_sh,
+               {{"site", dump(seen_from_inside)},
+                {"service", std::string(embedded::muster_service)},
+                {"web_service", std::string(site.spec.web.serve ? embedded::muster_web_service : "")},
+                {"data_bytes", std::to_string(site.spec.storage.size)},
+                {"state", layout::state},
+                {"run", layout::run}});
   }
   return machine_script(site) +
          render_script(embedded::head_sh, {{"site", dump(seen_from_inside)}, {"program", layout::program}});

@@ -11,7 +11,7 @@ int allow(Context& context) {
   const auto ranges =
       context.sites(site).allow(site, operands.empty() ? "" : operands[0], !context.arguments.has("remove"));
   context.report({{"name", site.spec.name}, {"allow", ranges}}, [&] {
-    fmt::print("Cluster {} takes ssh from {}.\n", site.spec.name,
+    fmt::print("Cluster {} takes connections from {}.\n", site.spec.name,
                ranges.empty() ? "nowhere" : listed(ranges, ranges.size()));
   });
   return 0;

@@ -16,6 +16,12 @@ std::string read_input(const std::string& path, std::size_t limit) {
   }
 }
 
+std::string read_certificate(const Strings& paths) {
+  std::string pem;
+  for (const auto& path : paths) pem += read_input(path, mebibyte) + "\n";
+  return pem;
+}
+
 namespace {
 
 std::optional<ClusterSpec> read_cluster_file(const Context& context, const ChooseProvider& if_unsaid) {
@@ -27,8 +33,10 @@ std::optional<ClusterSpec> read_cluster_file(const Context& context, const Choos
   };
   // Standard input can be read only once.
   static const auto text = read_input(path, cluster_file_limit);
+  auto spec = parse_cluster_file(text, path == "-" ? "the cluster file" : path, choose);
+  spec.file = text;
   // Through JSON and back, as it will be stored, so that an unchanged file compares equal.
-  ClusterSpec spec = Json::parse(dump(parse_cluster_file(text, path, choose)));
+  spec = Json::parse(dump(spec));
   const auto name = context.named_cluster();
   if (!name || spec.name == name) return spec;
   if (!context.arguments.has("file")) return std::nullopt;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/context.h"
+#include "gateway/commands.h"
 #include "os/socket.h"
 
 namespace muster::cli {
@@ -36,11 +37,16 @@ int run_command_line(const Strings& words, Backends& backends) {
 
 int complain(const std::exception& error) {
   std::fflush(stdout);
-  fmt::print(stderr, "muster: {}\n", error.what());
   const auto* known = dynamic_cast<const Error*>(&error);
-  if (known == nullptr) return 1;
-  if (!known->remedy().empty()) fmt::print(stderr, "{}\n", known->remedy());
-  return known->kind() == Error::Kind::input || known->kind() == Error::Kind::not_found ? 2 : 1;
+  const auto remedy = known != nullptr ? known->remedy() : "";
+  if (os::environment(gateway::actor_variable)) {
+    fmt::print(stderr, "{}\n", dump({{"error", error.what()}, {"remedy", remedy}}));
+  } else {
+    fmt::print(stderr, "muster: {}\n{}", error.what(), remedy.empty() ? "" : remedy + "\n");
+  }
+  using enum Error::Kind;
+  const auto kind = known != nullptr ? known->kind() : failed;
+  return kind == input || kind == not_found || kind == conflict || kind == too_large ? 2 : 1;
 }
 
 }  // namespace muster::cli

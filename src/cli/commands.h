@@ -31,6 +31,20 @@ int inspect(Context& context);
 int cost(Context& context);
 int simulate(Context& context);
 int node_fail(Context& context);
+int web(Context& context);
+int user_add(Context& context);
+int user_list(Context& context);
+int user_set(Context& context);
+int user_password(Context& context);
+int user_invite(Context& context);
+int user_remove(Context& context);
+int project_add(Context& context);
+int project_list(Context& context);
+int project_remove(Context& context);
+int token_add(Context& context);
+int token_list(Context& context);
+int token_remove(Context& context);
+int audit(Context& context);
 int completion(Context& context);
 
 }  // namespace muster::cli

@@ -18,7 +18,7 @@ Strings values_for(Takes takes, const Context& context) {
     const auto answer = context.call(context.running_site(), {.method = "GET", .path = "/api/v1/" + what});
     for (const auto& item : answer.at(list)) values.push_back(item.at(field));
   };
-  if (takes == Takes::job || takes == Takes::job_or_node) collect("jobs", "jobs", "id");
+  if (takes == Takes::job || takes == Takes::job_or_node) collect("queue", "jobs", "id");
   if (takes == Takes::node || takes == Takes::job_or_node) collect("status", "nodes", "name");
   if (takes == Takes::cluster) {
     for (const auto& site : context.all_sites()) values.push_back(site.spec.name);

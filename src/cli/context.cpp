@@ -9,8 +9,10 @@
 #include "cli/converge.h"
 #include "cli/stopping.h"
 #include "cli/terminal.h"
+#include "gateway/commands.h"
 #include "model/cluster_file.h"
 #include "model/json.h"
+#include "model/roster.h"
 #include "os/socket.h"
 
 namespace muster::cli {
@@ -36,6 +38,11 @@ os::Path private_folder(const os::Path& folder) {
 }
 
 }  // namespace
+
+os::http::Request signed_by_actor(os::http::Request request) {
+  if (const auto actor = os::environment(gateway::actor_variable)) request.headers[actor_header] = *actor;
+  return request;
+}
 
 Sites& Context::sites(const std::string& provider) const {
   const auto found = backends.sites.find(provider);
@@ -146,7 +153,7 @@ Json Context::call(const Site& site, const os::http::Request& request) const {
     os::Fd socket;
     try {
       socket = os::connect_unix(provider.api_socket(site));
-      answer = os::http::call(socket, request);
+      answer = os::http::call(socket, signed_by_actor(request));
       return true;
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::unavailable) throw;

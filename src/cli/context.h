@@ -70,6 +70,9 @@ class Context {
   void report(const Json& result, const std::function<void()>& in_words) const;
 };
 
+/// With who is acting, if the web app runs this command for them.
+os::http::Request signed_by_actor(os::http::Request request);
+
 /// Runs a command line, without the program's name, and returns its exit status.
 int run_command_line(const Strings& words, Backends& backends);
 

@@ -7,6 +7,7 @@
 #include "cli/stopping.h"
 #include "cli/terminal.h"
 #include "model/json.h"
+#include "model/roster.h"
 #include "os/socket.h"
 
 namespace muster::cli {
@@ -18,15 +19,7 @@ std::string owner_name() {
   const std::string name = ::geteuid() == 0     ? os::environment("SUDO_USER").value_or("")
                            : account != nullptr ? account->pw_name
                                                 : "";
-  const bool usable = !name.empty() && name.size() <= 32 &&
-                      std::islower(static_cast<unsigned char>(name[0])) != 0 &&
-                      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.") == std::string::npos;
-  const auto taken = split(
-      "admin backup bin daemon games list lp mail man messagebus munge news nobody nogroup operator proxy "
-      "root "
-      "slurm sshd staff sync sys users",
-      " ");
-  return usable && std::ranges::count(taken, name) == 0 ? name : "researcher";
+  return is_user_name(name) ? name : "researcher";
 }
 
 using Start = std::vector<Finding> (Sites::*)(Site&, bool, const Show&);

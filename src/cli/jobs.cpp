@@ -27,10 +27,10 @@ int submit(Context& context) {
 
 int jobs(Context& context) {
   const auto* past = context.arguments.has("all") ? "1000000" : "20";
-  const auto list =
-      context
-          .call(context.running_site(), {.method = "GET", .path = "/api/v1/jobs", .query = {{"ended", past}}})
-          .at("jobs");
+  const auto list = context
+                        .call(context.running_site(),
+                              {.method = "GET", .path = "/api/v1/queue", .query = {{"ended", past}}})
+                        .at("jobs");
   context.report(list, [&] {
     if (list.empty()) return fmt::print("There are no jobs. Submit one with `muster submit SCRIPT`.\n");
     std::vector<Strings> rows{{"JOB", "NAME", "STATE", "TIME", "NODES", ""}};

@@ -11,6 +11,10 @@
 namespace muster::cli {
 namespace {
 
+const std::map<std::string_view, std::string> families{{"user", "Add, invite, list and remove people"},
+                                                       {"project", "Share folders among people"},
+                                                       {"token", "Make and revoke tokens for the web API"}};
+
 void add(CLI::App& app, const Option& option, Arguments& arguments) {
   const auto flags = (option.letter != 0 ? fmt::format("-{},--", option.letter) : "--") + option.name;
   if (option.takes == Takes::nothing) {
@@ -26,7 +30,15 @@ void add(CLI::App& root, const Command& command, Arguments& arguments) {
   auto* app = &root;
   for (const auto word : split(command.name, " ")) {
     app->require_subcommand(1);
-    app = app->add_subcommand(std::string(word), command.summary)->group("Commands");
+    const auto made = app->get_subcommands([&](const CLI::App* each) { return each->get_name() == word; });
+    if (!made.empty()) {
+      app = made[0];
+      continue;
+    }
+    const auto family = families.find(word);
+    app = app->add_subcommand(std::string(word),
+                              app == &root && family != families.end() ? family->second : command.summary)
+              ->group("Commands");
     for (const auto& option : common_options()) add(*app, option, arguments);
   }
   app->footer(command.details);

@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "model/catalog.h"
 #include "model/json.h"
+#include "os/tls.h"
 #include "policy/budget.h"
 
 namespace muster::cli {
@@ -100,6 +101,10 @@ Plan make_plan(const Context& context, const ClusterSpec& wish) {
   sites.discover(wish.name, "");
   const auto site = sites.find(wish.name);
   auto placed = wish;
+  if (wish.on_cloud() && !wish.web.certificate_files.empty()) {
+    placed.web.certificate = read_certificate(wish.web.certificate_files);
+    os::Tls().use(placed.web.certificate);
+  }
   if (site && placed.region.empty()) placed.region = site->spec.region;
   Plan plan{wish, sites.review(with_types(context, placed)), {}};
   check_budget(plan.quote);

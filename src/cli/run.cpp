@@ -64,7 +64,7 @@ os::Path runs_of(const Context& context, const Site& site) {
 }
 
 Strings jobs_working_in(const Context& context, const Site& site, const WorkFolder& folder) {
-  const auto open = context.call(site, {.method = "GET", .path = "/api/v1/jobs", .query = {{"ended", "0"}}});
+  const auto open = context.call(site, {.method = "GET", .path = "/api/v1/queue", .query = {{"ended", "0"}}});
   Strings ids;
   for (const auto& job : open.at("jobs")) {
     if (job.value("folder", "").find(folder.remote) != std::string::npos) ids.push_back(job.at("id"));

@@ -45,8 +45,8 @@ sim::Log own_history(const Context& context) {
     throw input_error("--cpus-per-node is for a log; the cluster's own history counts nodes",
                       "Leave it out, or name a log.");
   }
-  const auto reply = context.call(context.running_site(),
-                                  {.method = "GET", .path = "/api/v1/jobs", .query = {{"ended", "1000000"}}});
+  const auto reply = context.call(
+      context.running_site(), {.method = "GET", .path = "/api/v1/queue", .query = {{"ended", "1000000"}}});
   sim::Log log;
   for (const auto& job : reply.at("jobs")) {
     if (!ended(job.at("state").get<JobState>())) continue;

@@ -9,7 +9,7 @@ namespace muster::cli {
 
 std::optional<Json> open_jobs(const Context& context, const Site& site) {
   try {
-    return context.call(site, {.method = "GET", .path = "/api/v1/jobs", .query = {{"ended", "0"}}})
+    return context.call(site, {.method = "GET", .path = "/api/v1/queue", .query = {{"ended", "0"}}})
         .at("jobs");
   } catch (const Error&) {
     return std::nullopt;
@@ -27,9 +27,10 @@ std::string mention(const Json& job) {
 
 void shut_down(const Context& context, const Site& site, bool keep_queue) {
   try {
-    const auto last = os::http::call(
-        os::connect_unix(context.sites(site).api_socket(site)),
-        {.method = "POST", .path = "/api/v1/shutdown", .query = {{"queue", keep_queue ? "keep" : "drop"}}});
+    const auto last = os::http::call(os::connect_unix(context.sites(site).api_socket(site)),
+                                     signed_by_actor({.method = "POST",
+                                                      .path = "/api/v1/shutdown",
+                                                      .query = {{"queue", keep_queue ? "keep" : "drop"}}}));
     keep_statement(context, site, last);
   } catch (const Error&) {
     return;  // stopping the machines works without the controller

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "base/units.h"
+#include "gateway/commands.h"
 #include "os/process.h"
 
 namespace muster::cli {
@@ -60,7 +61,8 @@ void Progress::show(const std::string& doing) {
                                   format_duration(std::chrono::floor<std::chrono::seconds>(elapsed)));
     fmt::print(stderr, "\r{}\033[K", line.substr(0, window.ws_col > 1 ? window.ws_col - 1 : 79));
   } else if (doing != shown_) {
-    fmt::print(stderr, "{}\n", printable(doing));
+    fmt::print(stderr, "{}\n",
+               os::environment(gateway::actor_variable) ? dump({{"doing", doing}}) : printable(doing));
   }
   shown_ = doing;
 }

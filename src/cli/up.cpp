@@ -3,6 +3,7 @@
 #include "cli/cluster_source.h"
 #include "cli/commands.h"
 #include "cli/converge.h"
+#include "cli/people.h"
 #include "cli/terminal.h"
 
 namespace muster::cli {
@@ -18,6 +19,9 @@ int report_up(const Context& context, const Site& site) {
                         why.get<std::string>());
     fmt::print("Cluster {} is {}. Log in with `muster shell`, or try `muster exec -- srun hostname`.\n",
                site.spec.name, context.arguments.has("no-wait") ? "starting" : "ready");
+    if (site.spec.web.serve && site.spec.on_cloud() && site.state == SiteState::running)
+      fmt::print("Its web app is at {}. `muster user invite {}` lets you in.\n", app_url(context, site),
+                 site.owner);
   });
   return 0;
 }

@@ -148,7 +148,7 @@ void close_books(Store& store, Time end, bool paused_itself) {
   store.set("books", dump(books));
 }
 
-void reopen_books(Store& store, Time now) {
+Time reopen_books(Store& store, Time now) {
   auto books = books_in(store);
   if (books.entered_until != Time{} && !books.while_paused) {
     // The head went without a word. A cloud's nodes may have run until their leases lapsed.
@@ -160,6 +160,7 @@ void reopen_books(Store& store, Time now) {
                                                      books.entered_until, now))
     store.add(expense);
   store.set("books", dump(Books{.entered_until = now, .stored = books.stored}));
+  return books.entered_until;
 }
 
 Json budget_view(Store& store, Time now) {

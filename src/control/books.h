@@ -22,8 +22,9 @@ std::map<std::string, Money> spent_by_users(Store& store, const ClusterSpec& spe
 /// Inside a transaction. Every machine has ended at `end`, and only storage is billed from then on.
 void close_books(Store& store, Time end, bool paused_itself);
 
-/// Inside a transaction, after the head has started: enters the time since it stopped.
-void reopen_books(Store& store, Time now);
+/// Inside a transaction, after the head has started: enters the time since it stopped, and returns when
+/// that was.
+Time reopen_books(Store& store, Time now);
 
 /// The budget and what is left of it, as `status --json` shows them.
 Json budget_view(Store& store, Time now);

@@ -26,11 +26,11 @@ std::string enrol(Cluster& cluster, const std::string& address, const std::strin
   return cluster.boot.node_script(node, group, cluster.scheduler.join_script(node.name, group));
 }
 
-void hear(Cluster& cluster, const std::string& address, const std::string& nonce, News news,
-          std::string_view log) {
+std::string hear(Cluster& cluster, const std::string& address, const std::string& nonce, News news,
+                 std::string_view log) {
   auto node = verified(cluster.store, address, nonce, 0s);
   if (!log.empty()) cluster.boot.keep_log(node.machine, log);
-  if (news == News::alive) return;
+  if (news == News::alive) return node.machine;
   node.announced = news == News::ready;
   node.doomed = news == News::doomed;
   if (news == News::ending) {
@@ -38,6 +38,7 @@ void hear(Cluster& cluster, const std::string& address, const std::string& nonce
     node.last_words = lines(whole).empty() ? "it powered off" : printable(lines(whole).back().substr(0, 300));
   }
   cluster.store.transaction([&] { cluster.store.save_news(node); });
+  return node.machine;
 }
 
 }  // namespace muster::control

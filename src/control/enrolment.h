@@ -20,7 +20,8 @@ enum class News {
 constexpr auto names(News) { return "alive ready doomed ending"; }
 
 /// A machine says how it is, and sends what it has printed since it last did. An answer renews its lease.
-void hear(Cluster& cluster, const std::string& address, const std::string& nonce, News news,
-          std::string_view log = {});
+/// Returns the machine's id.
+std::string hear(Cluster& cluster, const std::string& address, const std::string& nonce, News news,
+                 std::string_view log = {});
 
 }  // namespace muster::control

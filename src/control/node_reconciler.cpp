@@ -60,6 +60,7 @@ void NodeReconciler::commit(policy::Changes& changes) {
     for (auto& node : changes.nodes) store.save(node);
     for (const auto& [group, health] : changes.health) store.save(group, health);
     for (const auto& event : changes.events) store.add(event);
+    store.take_census(cluster_.now());
     // Inside the transaction, so that a machine's name resolves by the time that it is told it.
     cluster_.boot.publish(store.live_nodes());
   });

@@ -15,7 +15,7 @@ void recover(Cluster& cluster, const Site& site, const std::string& boot_id) {
 
   const auto now = cluster.now();
   store.transaction([&] {
-    reopen_books(store, now);
+    const auto stopped = reopen_books(store, now);
     store.set("stopping", "");
     for (auto& node : store.live_nodes()) {
       if (node.fate == Fate::none) {
@@ -26,6 +26,7 @@ void recover(Cluster& cluster, const Site& site, const std::string& boot_id) {
       node.since = now;
       store.save(node);
     }
+    store.take_census(stopped);
     for (auto& job : created ? store.open_jobs() : std::vector<Job>{}) {
       job.state = JobState::cancelled;
       job.detail = "the cluster was taken down";
@@ -35,17 +36,24 @@ void recover(Cluster& cluster, const Site& site, const std::string& boot_id) {
     store.forgive_groups();
     store.set("life", site.life);
     store.set("boot", boot_id);
+    store.set("unclaimed start", created ? "created" : "resumed");
     store.add(Event{0, now, "cluster", created ? "created" : "resumed",
                     created ? "the cluster was created" : "the cluster was resumed"});
   });
 }
 
-void apply(Cluster& cluster, const ClusterSpec& spec) {
+void apply(Cluster& cluster, const ClusterSpec& spec, const std::string& who) {
   auto& store = cluster.store;
   store.transaction([&] {
     for (const auto& change : policy::changes_between(store.spec(), spec)) {
-      store.add(Event{0, cluster.now(), "cluster", "changed",
-                      fmt::format("{} {}: {}", change.action, change.subject, change.detail)});
+      const auto what = fmt::format("{} {}: {}", change.action, change.subject, change.detail);
+      store.add(Event{0, cluster.now(), "cluster", "changed", what});
+      store.add(Deed{0, cluster.now(), who, "changed the cluster: " + what});
+    }
+    // Whoever starts a head tells it next what is wanted.
+    if (const auto start = store.setting("unclaimed start"); !start.empty()) {
+      store.add(Deed{0, cluster.now(), who, start + " the cluster"});
+      store.set("unclaimed start", "");
     }
     if (spec.budget != store.spec().budget || spec.pause_after != store.spec().pause_after)
       store.set("stopping", "");

@@ -9,6 +9,6 @@ namespace muster::control {
 void recover(Cluster& cluster, const Site& site, const std::string& boot_id);
 
 /// Makes `spec` the desired state. Groups that were failing get a fresh try, since this may be the fix.
-void apply(Cluster& cluster, const ClusterSpec& spec);
+void apply(Cluster& cluster, const ClusterSpec& spec, const std::string& who);
 
 }  // namespace muster::control

@@ -111,6 +111,33 @@ struct Notify {
   bool operator==(const Notify&) const = default;
 };
 
+/// An outside way to sign in: OpenID Connect if it has an issuer, and otherwise plain OAuth 2.
+struct SignIn {
+  std::string label{};
+  std::string client_id{};
+  std::string client_secret{};
+  std::string issuer{};
+  std::string scope = "openid";
+  std::string authorize_url{};
+  std::string token_url{};
+  std::string profile_url{};
+  std::string id_pointer = "/id";  ///< where the profile has the person's lasting id
+  bool secret_in_form = false;     ///< and not in a header
+
+  bool operator==(const SignIn&) const = default;
+};
+
+struct Web {
+  bool serve = false;           ///< a cloud's head serves the app
+  bool control_point = false;   ///< and makes and removes other clusters
+  Strings certificate_files{};  ///< on the user's machine
+  std::string certificate{};    ///< what those hold, with the key
+  std::string acme_email{};
+  std::map<std::string, SignIn> sign_in{};
+
+  bool operator==(const Web&) const = default;
+};
+
 struct Storage {
   bool managed = false;  ///< the cloud's own file system, and not the head's disk
   Bytes size = 100 * gibibyte;
@@ -141,6 +168,7 @@ struct ClusterSpec {
   Overheads overheads{};
   std::optional<Duration> pause_after{};  ///< without jobs or logins
   Notify notify{};
+  Web web{};
   Strings staging_allow{};  ///< loopback and link-local ranges that staging may reach
   Strings allow{};
   int login = 1;  ///< with none, people log in to the head
@@ -152,6 +180,8 @@ struct ClusterSpec {
   /// their model.
   bool automatic = false;
   std::string catalog{};  ///< a file on the user's machine to take those types from
+
+  std::string file{};  ///< the text that all this was read from, for the app to edit
 
   // The rest matters only on a cloud.
   std::string os = "debian-12";

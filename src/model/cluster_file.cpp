@@ -8,6 +8,7 @@
 #include "model/cloud_keys.h"
 #include "model/file_values.h"
 #include "model/spending_keys.h"
+#include "model/web_keys.h"
 
 namespace muster {
 namespace {
@@ -221,6 +222,7 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
                  }},
                 {"spot", [&](Value v) { read_spot(for_any_type.emplace(v), model); }},
                 {"max", [&](Value v) { model.max = for_any_type.emplace(v).integer(1, node_limit); }},
+                {"web", [&](Value v) { read_web(v, spec.web); }},
                 {"staging",
                  [&](Value staging) {
                    staging.read({{"allow", [&](Value v) {
@@ -237,6 +239,8 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
         "Move it into each group.");
   }
   if (spec.name.empty()) throw root.error("the cluster has no name", "Add a line such as 'name: lab'.");
+  if (!spec.web.acme_email.empty() && spec.dns.empty())
+    throw root.error("acme needs a name to certify", "Add a line such as 'dns: lab.example.org'.");
   for (auto& group : spec.groups) inherit_software(common, group);
   inherit_software({.image = common.image, .packages = common.packages}, spec.head);
   return spec;

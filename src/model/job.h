@@ -92,7 +92,7 @@ inline constexpr int restart_limit = 3;
 struct Submission {
   std::string script{};  ///< with plain line ends
   JobRequest request{};  ///< what was read from it
-  std::string folder{};  ///< where it runs, relative to the owner's home
+  std::string folder{};  ///< where it runs, which may be relative to the owner's home
   Strings options{};     ///< for the scheduler's submit command
   Strings arguments{};   ///< for a script in the scheduler's own dialect
   std::string owner{};

@@ -92,6 +92,30 @@ struct Machine {
   std::optional<Money> spot_price{};  ///< an hour, at this moment
 };
 
+/// A machine's use of itself. The ticks are its CPUs' since it started, and the disk is that of its /tmp.
+struct Reading {
+  std::int64_t busy_ticks = 0;
+  std::int64_t all_ticks = 0;
+  Bytes memory_used = 0;
+  Bytes memory = 0;
+  Bytes disk_used = 0;
+  Bytes disk = 0;
+};
+
+/// From its six numbers, with commas between them. Nothing if it is not that.
+std::optional<Reading> parse_reading(std::string_view text);
+
+/// How many compute nodes were in each state from some time on.
+struct Census {
+  Time time{};
+  int starting = 0;
+  int busy = 0;
+  int idle = 0;
+  int stopping = 0;
+
+  int all() const { return starting + busy + idle + stopping; }
+};
+
 /// An image of a builder, or a snapshot of the data.
 struct Copy {
   enum class State { pending, ready, failed };

@@ -29,6 +29,8 @@ class Fd {
 
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
+  /// Leaves closing it to the caller.
+  int release() { return std::exchange(fd_, -1); }
 
   /// A name for the open file that works whatever the rights on its parent folders.
   Path path() const { return "/proc/self/fd/" + std::to_string(fd_); }

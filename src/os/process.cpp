@@ -47,15 +47,14 @@ Path program_for(const Strings& argv) {
   return *program;
 }
 
-/// Files in memory, where pipes would need a poll loop and a daemon's inherited copy would keep them open.
-Fd memory_file(std::string_view text = {}) {
+}  // namespace
+
+Fd memory_file(std::string_view text) {
   Fd file(check(::memfd_create("muster", MFD_CLOEXEC), "make a temporary file"));
   write_all(file.get(), text);
   ::lseek(file.get(), 0, SEEK_SET);
   return file;
 }
-
-}  // namespace
 
 Command as_user(const std::string& user, const Path& folder, const Strings& argv) {
   const auto home = Path("/home") / user;
@@ -212,7 +211,10 @@ std::string own_architecture() {
   return system.machine;
 }
 
-Path this_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+Path this_program() {
+  const auto bundle = environment(bundle_variable);
+  return bundle ? Path(*bundle) / "run" : std::filesystem::read_symlink("/proc/self/exe");
+}
 
 bool eventually(Duration patience, const std::function<bool()>& done) {
   const Stopwatch waited;

@@ -27,6 +27,10 @@ struct Command {
 /// `argv` as a user of the cluster would run it from `folder`, which may be relative to their home.
 Command as_user(const std::string& user, const Path& folder, const Strings& argv);
 
+/// For a command's input or output, where a pipe would need a poll loop and a daemon's inherited copy would
+/// keep it open.
+Fd memory_file(std::string_view text = {});
+
 /// A handle on a process that cannot come to mean another one.
 class Process {
  public:
@@ -78,6 +82,9 @@ std::optional<Path> find_program(const std::string& name);
 
 /// An environment variable; nothing if it is unset or empty.
 std::optional<std::string> environment(const char* name);
+
+/// Set where this program runs from a folder with a loader of its own, and a script `run` that starts it.
+inline constexpr const char* bundle_variable = "MUSTER_BUNDLE";
 
 Path this_program();
 

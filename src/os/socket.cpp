@@ -3,13 +3,16 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <ifaddrs.h>
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstring>
+#include <thread>
 
 #include "base/error.h"
 
@@ -31,6 +34,13 @@ sockaddr_in tcp_address(const std::string& text, std::uint16_t port) {
   sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {}, .sin_zero = {}};
   if (::inet_pton(AF_INET, text.c_str(), &address.sin_addr) != 1) throw Error("not an IPv4 address: " + text);
   return address;
+}
+
+/// Empty for another family's.
+std::string text_of(const sockaddr_in& address) {
+  std::array<char, INET_ADDRSTRLEN> text{};
+  if (address.sin_family == AF_INET) ::inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
+  return text.data();
 }
 
 template <class Address>
@@ -76,13 +86,65 @@ Fd connect_tcp(const std::string& address, std::uint16_t port) {
   return socket;
 }
 
+Fd accept(const Fd& listener) {
+  Fd socket(check(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept a connection"));
+  const int on = 1, two_minutes = 120'000;
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &two_minutes, sizeof two_minutes);
+  return socket;
+}
+
+std::pair<Fd, Fd> socket_pair() {
+  std::array<int, 2> ends{};
+  check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a pair of sockets");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+void relay(int one, int other) {
+  const auto pass = [](int from, int to) {
+    std::array<char, 65536> bytes;
+    for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(::recv(from, bytes.data(), bytes.size(), 0))) > 0 &&
+                           ::send(to, bytes.data(), size, MSG_NOSIGNAL) == size;) {
+    }
+    for (const int socket : {from, to}) ::shutdown(socket, SHUT_RDWR);
+  };
+  // With a thread for each way, a side that does not read cannot keep the other from being read.
+  const std::jthread back(pass, other, one);
+  pass(one, other);
+}
+
+std::vector<std::string> own_addresses() {
+  ifaddrs* list = nullptr;
+  check(::getifaddrs(&list), "list this machine's addresses");
+  std::vector<std::string> all;
+  for (const auto* each = list; each != nullptr; each = each->ifa_next) {
+    if (each->ifa_addr == nullptr) continue;
+    const auto text = text_of(*reinterpret_cast<const sockaddr_in*>(each->ifa_addr));
+    if (!text.empty() && !text.starts_with("127.")) all.push_back(text);
+  }
+  ::freeifaddrs(list);
+  return all;
+}
+
+std::uint16_t port_of(const Fd& listener) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  check(::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size), "find a socket's port");
+  return ntohs(address.sin_port);
+}
+
+void allow_many_connections() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 20'000));
+  ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
 std::string peer_address(int socket) {
   sockaddr_in address{};
   socklen_t size = sizeof address;
   ::getpeername(socket, reinterpret_cast<sockaddr*>(&address), &size);
-  std::array<char, INET_ADDRSTRLEN> text{};
-  if (address.sin_family == AF_INET) ::inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
-  return text.data();
+  return text_of(address);
 }
 
 pid_t peer_process(int socket) {

@@ -130,4 +130,10 @@ std::string escape(std::string_view text) {
   return escaped.get();
 }
 
+std::string form(const std::map<std::string, std::string>& fields) {
+  Strings pairs;
+  for (const auto& [key, value] : fields) pairs.push_back(escape(key) + "=" + escape(value));
+  return fmt::format("{}", fmt::join(pairs, "&"));
+}
+
 }  // namespace muster::os::web

@@ -45,4 +45,7 @@ std::string own_address_towards(const std::string& url);
 /// Percent-encodes all but RFC 3986's unreserved characters.
 std::string escape(std::string_view text);
 
+/// A query, or the body of a form.
+std::string form(const std::map<std::string, std::string>& fields);
+
 }  // namespace muster::os::web

@@ -29,6 +29,16 @@ std::string describe(const Notify& notify) {
   return listed(ways, SIZE_MAX);
 }
 
+std::string describe(const Web& web) {
+  Strings parts;
+  if (web.serve) parts.emplace_back(web.control_point ? "a control point" : "served by the head");
+  if (!web.acme_email.empty()) parts.push_back("ACME for " + web.acme_email);
+  if (!web.certificate.empty()) parts.push_back("certificate " + digest(web.certificate).substr(0, 3));
+  for (const auto& [name, way] : web.sign_in)
+    parts.push_back(name + " " + digest(way.issuer + way.client_id + way.client_secret).substr(0, 3));
+  return listed(parts, SIZE_MAX);
+}
+
 /// Prices move by themselves, and are no change to ask about.
 Group unpriced(Group group) {
   group.rates = {};
@@ -44,6 +54,7 @@ std::map<std::string, std::string> settings_of(const ClusterSpec& spec) {
       {"billing", name_of(spec.billing)},
       {"pause_after", spec.pause_after ? format_duration(*spec.pause_after) : "never"},
       {"notify", describe(spec.notify)},
+      {"web", describe(spec.web)},
       {"staging", listed(spec.staging_allow, SIZE_MAX)},
       {"allow", spec.allow.empty() ? "your own address" : listed(spec.allow, SIZE_MAX)},
       {"login", std::to_string(spec.login)},

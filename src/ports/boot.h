@@ -39,8 +39,11 @@ class Boot {
   /// Whether somebody's ssh connection ends at the head, or passes through it.
   virtual bool has_visitors() const { return false; }
 
-  /// Lets the holder of an ssh key log in as the owner. The result lacks the address.
-  virtual Login authorize(const std::string& public_key, Role where) = 0;
+  /// The public half of ssh's on such a machine.
+  virtual std::string host_key(Role /*where*/) const { return {}; }
+
+  /// The head's, where the provider does not have it.
+  virtual std::optional<Reading> own_reading() const { return std::nullopt; }
 };
 
 }  // namespace muster

@@ -78,6 +78,9 @@ class Provider {
   /// user's machine can read what a stopped head has kept, `statement` becomes Sites::statement.
   virtual void leave_word(const std::string& /*note*/, const std::string& /*statement*/) {}
 
+  /// By machine, and the head's under "head". Empty where machines send their own.
+  virtual std::map<std::string, Reading> readings() { return {}; }
+
   // Only clouds have the rest.
 
   struct Meter {

@@ -18,7 +18,8 @@ using HeadPayload = std::function<std::string(const Site&)>;
 using Show = std::function<void(const std::string&)>;
 
 /// The other half of a provider: what the holder of the user's credentials does. Every change is safe to
-/// repeat, and finishes one that was interrupted.
+/// repeat, and finishes one that was interrupted. `list` and `door` may be called from any thread, and
+/// `api_socket` from one for each site.
 class Sites {
  public:
   virtual ~Sites() = default;
@@ -64,6 +65,9 @@ class Sites {
   /// Lets a range of addresses connect, or no longer; an empty one is the user's own. Returns all that may.
   virtual Strings allow(const Site& site, const std::string& range, bool allowed) = 0;
 
+  /// The name or the address at which others reach the head. Empty if they cannot.
+  virtual std::string door(const Site& /*site*/) { return {}; }
+
   /// A Unix socket on this machine that leads to the controller.
   virtual std::filesystem::path api_socket(const Site& site) = 0;
   /// A connection to ssh on a machine of the site. The caller owns the descriptor, and must have no other
@@ -92,6 +96,8 @@ inline constexpr const char* cloud_program = "/opt/muster/run";
 inline constexpr const char* console = "/run/console";
 /// Written by the head, and read-only on every other machine.
 inline constexpr const char* published = "/etc/muster";
+/// In the published folder: passwd, group and shadow for libnss-extrausers, and sudoers.
+inline constexpr const char* accounts = "/etc/muster/accounts";
 /// In the published folder's bin/, and linked to from every machine's /usr/local/bin.
 inline constexpr std::array commands{"qsub", "qstat", "qdel"};
 /// On the head: where qsub has scripts read. Below 1024, so that no user can answer in the controller's

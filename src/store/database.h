@@ -43,7 +43,8 @@ class Database {
   template <class Record, class... Values>
   std::vector<Record> select(const std::string& sql, const Values&... values) {
     std::vector<Record> records;
-    each(sql, [&](SQLite::Statement& row) { read_record(row, records.emplace_back()); }, values...);
+    std::vector<int> places;
+    each(sql, [&](SQLite::Statement& row) { read_record(row, places, records.emplace_back()); }, values...);
     return records;
   }
 
@@ -94,9 +95,14 @@ class Database {
   std::condition_variable_any committed;
 
  private:
+  /// `places` keeps where the columns are, from the first row on.
   template <class Record>
-  static void read_record(SQLite::Statement& row, Record& record) {
-    columns(record, [&](const char* column, auto& member) { read(row.getColumn(column), member); });
+  static void read_record(SQLite::Statement& row, std::vector<int>& places, Record& record) {
+    std::size_t next = 0;
+    columns(record, [&](const char* column, auto& member) {
+      if (next == places.size()) places.push_back(row.getColumnIndex(column));
+      read(row.getColumn(places[next++]), member);
+    });
   }
 
   template <class T>

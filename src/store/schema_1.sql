@@ -94,6 +94,7 @@ CREATE TABLE jobs (
 );
 CREATE INDEX open_jobs ON jobs (id) WHERE open;
 CREATE INDEX jobs_by_batch ON jobs (batch, state);
+CREATE INDEX jobs_by_owner ON jobs (owner);
 CREATE INDEX jobs_by_label ON jobs (label);
 CREATE INDEX jobs_by_number ON jobs (CAST(key AS INTEGER));
 
@@ -144,3 +145,17 @@ CREATE TABLE stagings (
   problem TEXT NOT NULL
 );
 CREATE INDEX open_stagings ON stagings (phase) WHERE phase IN ('input', 'output');
+
+-- Administrative actions. The people themselves are the setting 'roster'.
+CREATE TABLE deeds (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, who TEXT NOT NULL, what TEXT NOT NULL);
+
+-- Compute nodes in each state, at each change.
+CREATE TABLE census (
+  id INTEGER PRIMARY KEY,
+  time INTEGER NOT NULL,
+  starting INTEGER NOT NULL,
+  busy INTEGER NOT NULL,
+  idle INTEGER NOT NULL,
+  stopping INTEGER NOT NULL
+);
+CREATE INDEX census_by_time ON census (time);

@@ -69,6 +69,16 @@ constexpr auto job_columns = [](auto& job, auto visit) {
   visit("missing_since", job.missing_since);
 };
 
+/// With the owner as ?1 and the search as ?2. What picks every job is left out, so that an index can be used.
+std::string picked_jobs(const JobFilter& filter) {
+  constexpr std::array shown{"", " AND open", " AND NOT open",
+                             " AND NOT open AND state NOT IN ('completed', 'cancelled')"};
+  return fmt::format(
+      "FROM jobs WHERE {}{} AND {}", filter.owner.empty() ? "?1 = ''" : "owner = ?1",
+      shown.at(static_cast<std::size_t>(filter.show)),
+      filter.search.empty() ? "?2 = ''" : "(instr(lower(name), lower(?2)) OR ?2 IN (label, batch, owner))");
+}
+
 template <class Record>
 std::optional<Record> first(std::vector<Record> records) {
   return records.empty() ? std::nullopt : std::optional(std::move(records[0]));
@@ -245,6 +255,21 @@ std::vector<Job> Store::ended_jobs(int at_most) {
       "SELECT * FROM (SELECT * FROM jobs WHERE NOT open ORDER BY id DESC LIMIT ?) ORDER BY id", at_most);
 }
 
+std::vector<Job> Store::jobs(const JobFilter& filter, std::int64_t skip, std::int64_t at_most) {
+  return db_->select<Job>(fmt::format("SELECT * FROM jobs WHERE id IN (SELECT id {} ORDER BY id DESC LIMIT "
+                                      "?3 OFFSET ?4) ORDER BY id DESC",
+                                      picked_jobs(filter)),
+                          filter.owner, filter.search, at_most, skip);
+}
+
+std::int64_t Store::count(const JobFilter& filter) {
+  std::int64_t jobs = 0;
+  db_->each(
+      "SELECT count(*) " + picked_jobs(filter), [&](auto& row) { jobs = row.getColumn(0).getInt64(); },
+      filter.owner, filter.search);
+  return jobs;
+}
+
 std::optional<Job> Store::job_with_key(const std::string& key) {
   return first(db_->select<Job>("SELECT * FROM jobs WHERE key = ?", key));
 }
@@ -294,7 +319,10 @@ std::int64_t Store::last_job_number() {
   return number;
 }
 
-void Store::save(Job& job) { db_->save("jobs", job, job_columns); }
+void Store::save(Job& job) {
+  db_->save("jobs", job, job_columns);
+  ++job_changes_;
+}
 
 std::optional<Staging> Store::staging(const std::string& batch) {
   return first(db_->select<Staging>("SELECT * FROM stagings WHERE batch = ?", batch));

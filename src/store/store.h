@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -11,11 +12,21 @@
 #include "model/job.h"
 #include "model/ledger.h"
 #include "model/node.h"
+#include "model/roster.h"
 #include "model/staging.h"
 
 namespace muster {
 
 class Database;
+
+/// What is empty picks every job.
+struct JobFilter {
+  enum class Show { all, open, ended, unsuccessful };
+  std::string owner{};
+  Show show = Show::all;
+  std::string search{};  ///< part of the name, or all of the id or the owner
+};
+constexpr auto names(JobFilter::Show) { return "all open ended unsuccessful"; }
 
 /// The controller's memory, in SQLite. Any thread may call it. Every change is made inside `transaction`.
 class Store {
@@ -63,6 +74,11 @@ class Store {
   std::vector<Job> open_jobs();
   /// The latest that have ended, oldest first.
   std::vector<Job> ended_jobs(int at_most);
+  /// Newest first.
+  std::vector<Job> jobs(const JobFilter& filter, std::int64_t skip, std::int64_t at_most);
+  std::int64_t count(const JobFilter& filter);
+  /// Grows whenever a job is saved.
+  std::int64_t job_changes() const { return job_changes_; }
   std::optional<Job> job_with_key(const std::string& key);
   /// The job or task with this label, or the tasks of the array. Those that did not complete come first.
   std::vector<Job> jobs_called(const std::string& label, int at_most);
@@ -100,11 +116,21 @@ class Store {
   std::vector<Event> events(std::optional<std::int64_t> after, int at_most);
   std::vector<Event> events_about(const std::string& subject, int at_most);
 
-  /// Called just before and just after each commit. A simulation crashes here.
+  void add(const Deed& deed);
+  /// Newest first.
+  std::vector<Deed> deeds(std::int64_t before, std::int64_t at_most);
+
+  /// Counts the nodes as they are stored. The newest 200,000 changes are kept.
+  void take_census(Time now);
+  /// Oldest first, from the one that held at that time.
+  std::vector<Census> census_since(Time from);
+
+  /// Called just before and just after each commit. Set it inside `at_once`.
   std::function<void()> on_commit = [] {};
 
  private:
   std::unique_ptr<Database> db_;
+  std::atomic<std::int64_t> job_changes_ = 0;
 };
 
 }  // namespace muster

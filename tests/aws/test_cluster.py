@@ -226,8 +226,7 @@ def start_machine(account, image):
 
 def own_image(account, boots, script):
     """The usual image, after that script."""
-    (stock,) = (image["id"] for image in account.world()["images"] if image["name"] == "preinstalled-12")
-    source = start_machine(account, stock)
+    source = start_machine(account, account.PREINSTALLED)
     changed = boots.run(source, "set -e\n" + script, timeout=600)
     assert changed.returncode == 0, changed
     own = account.aws("ec2", "create_image", InstanceId=source, Name="own")["ImageId"]

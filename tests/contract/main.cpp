@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "accounts/accounts.h"
 #include "boot/scripts.h"
 #include "contract/rig.h"
 #include "fakes/fake_scheduler.h"
@@ -45,6 +46,8 @@ void run_on_head() {
   const auto provider = local::make_provider();
   const auto scheduler = slurm::make_scheduler(site);
   const auto scripts = boot::make_boot(site, *provider);
+  accounts::make_accounts()->publish(
+      {.owner = site.owner, .people = {{site.owner, {site.owner, owner_uid}}}});
   const auto boot = [&](const std::string& node, const Group& group) {
     const auto script = scripts->node_script({.name = node}, group, scheduler->join_script(node, group));
     return provider->launch({os::random_hex(8), group, 1, 0s, script}).machines.at(0).id;

@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 
+import visitor
 from driver import Muster
 
 
@@ -32,3 +33,23 @@ def anyone(request, installed):
     if os.geteuid() != 0 and request.param == "root":
         pytest.skip("the tests are not run as root")
     yield from person(installed, pwd.getpwnam("nobody") if os.geteuid() == 0 and request.param == "ordinary" else None)
+
+
+@pytest.fixture
+def lab(muster):
+    """A running cluster that can have several people, and its operator in the web app."""
+    if os.geteuid() != 0:
+        pytest.skip("only root's clusters have several people")
+    muster.up(idle="5m")
+    with visitor.serving(muster) as operator:
+        def join(user, *options):
+            muster("user", "add", user, *options)
+            return operator.another().accept(muster("user", "invite", user).strip())
+
+        operator.join = join
+        yield operator
+
+
+@pytest.fixture
+def ordinary(installed):
+    yield from person(installed, pwd.getpwnam("nobody") if os.geteuid() == 0 else None)

@@ -24,7 +24,6 @@ struct NameOnlyBoot : Boot {
   void publish(const std::vector<Node>& /*nodes*/) override {}
   void keep_log(const std::string& /*machine*/, std::string_view /*text*/) override {}
   std::string log(const std::string& /*machine*/) const override { return {}; }
-  Login authorize(const std::string& /*key*/, Role /*where*/) override { return {}; }
   std::vector<Disk> disks() const override { return {{"a disk", 100, 5}}; }
 };
 
@@ -186,7 +185,7 @@ class Simulation {
         reconciler_ = std::make_unique<control::NodeReconciler>(cluster_);
         nodes_due_ = jobs_due_ = world_.now;
       }
-      if (edited_) control::apply(cluster_, site_.spec);
+      if (edited_) control::apply(cluster_, site_.spec, "owner");
       bool news = std::exchange(edited_, false);
       news |= boot_machines();
       news |= scheduler_.tick();

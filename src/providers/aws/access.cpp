@@ -10,14 +10,49 @@ namespace {
 
 constexpr std::string_view own_prefix = "the address of machine ";
 
-Json ssh_rules(const Allowed& ranges, bool described) {
-  Json rule{{"IpProtocol", "tcp"}, {"FromPort", 22}, {"ToPort", 22}};
+Json rules_for(int port, const Allowed& ranges, bool described) {
+  Json rule{{"IpProtocol", "tcp"}, {"FromPort", port}, {"ToPort", port}};
   for (const auto& [range, why] : ranges) {
     const bool v6 = range.find(':') != std::string::npos;
     rule[v6 ? "Ipv6Ranges" : "IpRanges"].push_back(
         {{v6 ? "CidrIpv6" : "CidrIp", range}, {"Description", described ? Json(why) : Json()}});
   }
   return one(rule);
+}
+
+Allowed allowed_at(const Resource* door, int port) {
+  Allowed allowed;
+  if (door == nullptr) return allowed;
+  for (const auto& rule : items(door->facts, "ipPermissions")) {
+    if (text(rule, "fromPort") != std::to_string(port) || text(rule, "toPort") != std::to_string(port))
+      continue;
+    for (const auto& range : items(rule, "ipRanges"))
+      allowed[text(range, "cidrIp")] = text(range, "description");
+    for (const auto& range : items(rule, "ipv6Ranges"))
+      allowed[text(range, "cidrIpv6")] = text(range, "description");
+  }
+  return allowed;
+}
+
+void set_rules(const Api& api, const std::string& door, int port, const Allowed& now, const Allowed& wanted) {
+  Allowed surplus, missing;
+  std::ranges::set_difference(now, wanted, std::inserter(surplus, surplus.end()));
+  std::ranges::set_difference(wanted, now, std::inserter(missing, missing.end()));
+  // One at a time, since a call that meets one rule that is done already does none.
+  for (const auto& rule : surplus) {
+    tolerating({Failure::Sort::absent}, [&] {
+      api.ec2("RevokeSecurityGroupIngress",
+              {{"GroupId", door}, {"IpPermissions", rules_for(port, {rule}, false)}});
+    });
+  }
+  for (const auto& rule : missing) {
+    tolerating({Failure::Sort::exists}, [&] {
+      once_visible([&] {
+        return api.ec2("AuthorizeSecurityGroupIngress",
+                       {{"GroupId", door}, {"IpPermissions", rules_for(port, {rule}, true)}});
+      });
+    });
+  }
 }
 
 }  // namespace
@@ -43,41 +78,23 @@ void open_inside(const Work& work, const std::string& group) {
   }
 }
 
-Allowed allowed_by(const Resource* door) {
-  Allowed allowed;
-  if (door == nullptr) return allowed;
-  for (const auto& rule : items(door->facts, "ipPermissions")) {
-    if (text(rule, "fromPort") != "22" || text(rule, "toPort") != "22") continue;
-    for (const auto& range : items(rule, "ipRanges"))
-      allowed[text(range, "cidrIp")] = text(range, "description");
-    for (const auto& range : items(rule, "ipv6Ranges"))
-      allowed[text(range, "cidrIpv6")] = text(range, "description");
-  }
-  return allowed;
-}
+Allowed allowed_by(const Resource* door) { return allowed_at(door, 22); }
 
-void set_allowed(const Api& api, const std::string& door, const Allowed& now, const Allowed& wanted) {
-  Allowed surplus, missing;
-  std::ranges::set_difference(now, wanted, std::inserter(surplus, surplus.end()));
-  std::ranges::set_difference(wanted, now, std::inserter(missing, missing.end()));
-  // One at a time, since a call that meets one rule that is done already does none.
-  for (const auto& rule : surplus) {
-    tolerating({Failure::Sort::absent}, [&] {
-      api.ec2("RevokeSecurityGroupIngress", {{"GroupId", door}, {"IpPermissions", ssh_rules({rule}, false)}});
-    });
-  }
-  for (const auto& rule : missing) {
-    tolerating({Failure::Sort::exists}, [&] {
-      once_visible([&] {
-        return api.ec2("AuthorizeSecurityGroupIngress",
-                       {{"GroupId", door}, {"IpPermissions", ssh_rules({rule}, true)}});
-      });
-    });
-  }
+void set_allowed(const Api& api, const std::string& id, const Resource* door, const Allowed& wanted,
+                 const Web* web) {
+  const auto set = [&](int port, const Allowed& ranges) {
+    set_rules(api, id, port, allowed_at(door, port), ranges);
+  };
+  set(22, wanted);
+  set(443, (web != nullptr ? web->serve : !allowed_at(door, 443).empty()) ? wanted : Allowed{});
+  // A certificate authority asks from addresses that it does not publish. Something listens only while it
+  // does.
+  if (web != nullptr) set(80, web->acme_email.empty() ? Allowed{} : Allowed{{"0.0.0.0/0", "ACME"}});
 }
 
 std::string own_range(const Api& api) {
   try {
+    if (on_control_point()) return checked_range(from_metadata("public-ipv4"));
     if (!api.endpoint.empty()) return checked_range(os::web::own_address_towards(api.endpoint));
     // Not through a proxy, which ssh will not use.
     return checked_range(std::string(trim(
@@ -95,7 +112,10 @@ Allowed wanted_by(const Api& api, const Strings& file_ranges, const std::string&
            (file_ranges.empty() ? rule.second == own : rule.second.starts_with(own_prefix));
   });
   for (const auto& range : file_ranges) now.emplace(range, from_file);
-  if (file_ranges.empty()) now.emplace(own_range(api), own);
+  if (on_control_point())
+    std::erase_if(now, [](const auto& rule) { return rule.second == for_control_point; });
+  if (file_ranges.empty() || on_control_point())
+    now.emplace(own_range(api), on_control_point() ? for_control_point : own);
   return now;
 }
 

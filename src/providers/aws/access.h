@@ -14,9 +14,13 @@ void open_inside(const Work& work, const std::string& group);
 using Allowed = std::map<std::string, std::string>;
 inline constexpr const char* from_file = "the cluster file";
 inline constexpr const char* by_hand = "muster allow";
+inline constexpr const char* for_control_point = "the control point";
 
 Allowed allowed_by(const Resource* door);
-void set_allowed(const Api& api, const std::string& door, const Allowed& now, const Allowed& wanted);
+/// Opens ssh to these ranges and no others, and the web app too if the head serves it. `door` is as the group
+/// `id` was last seen, if it was. Without `web`, the app stays open or closed as it is.
+void set_allowed(const Api& api, const std::string& id, const Resource* door, const Allowed& wanted,
+                 const Web* web = nullptr);
 
 /// This machine's address, as AWS sees it, as a range.
 std::string own_range(const Api& api);

@@ -171,16 +171,19 @@ class AwsSites : public Sites {
   Strings allow(const Site& site, const std::string& range, bool allowed) override {
     const auto api = known_.own_api(site);
     const auto door = door_group(api, site);
-    const auto now = allowed_by(&door);
     const auto exact = range.empty() ? own_range(api) : checked_range(range);
-    auto wanted = now;
+    auto wanted = allowed_by(&door);
     if (allowed) wanted.emplace(exact, by_hand);
     if (!allowed && wanted.erase(exact) == 0)
       throw not_found(fmt::format("cluster {} has no rule for {}", site.spec.name, exact));
-    set_allowed(api, door.id, now, wanted);
+    set_allowed(api, door.id, &door, wanted, site.spec.web.serve ? &site.spec.web : nullptr);
     Strings ranges;
     for (const auto& rule : wanted) ranges.push_back(rule.first);
     return ranges;
+  }
+
+  std::string door(const Site& site) override {
+    return site.spec.dns.empty() ? layout_of(site).door : site.spec.dns;
   }
 
   os::Path api_socket(const Site& site) override { return reach(site).api_socket(); }
@@ -223,7 +226,7 @@ class AwsSites : public Sites {
     const auto door = door_group(api, site);
     const auto now = allowed_by(&door);
     if (std::ranges::none_of(now, [](const auto& rule) { return rule.second == from_file; }))
-      set_allowed(api, door.id, now, wanted_by(api, {}, digest(known_.link_to(site).key()), now));
+      set_allowed(api, door.id, &door, wanted_by(api, {}, digest(known_.link_to(site).key()), now));
     const Inventory heads{heads_of(api, site.id)};
     ClusterSpec as_it_is{.groups = {}, .head = {.type = text(heads.all.at(0).facts, "instanceType")}};
     resolve_types(api, as_it_is);
@@ -240,6 +243,15 @@ class AwsSites : public Sites {
 };
 
 }  // namespace
+
+void become_control_point(const Site& site) {
+  for (const auto& [name, value] :
+       std::map<std::string, std::string>{{control_point_variable, "1"},
+                                          {"MUSTER_OWNER", site.holder},
+                                          {"AWS_REGION", site.spec.region},
+                                          {"AWS_ENDPOINT_URL", layout_of(site).endpoint}})
+    ::setenv(name.c_str(), value.c_str(), 1);
+}
 
 std::unique_ptr<Sites> make_sites(const os::Path& home, HeadPayload head_payload) {
   return std::make_unique<AwsSites>(home, std::move(head_payload));

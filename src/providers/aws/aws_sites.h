@@ -10,4 +10,8 @@ namespace muster::aws {
 /// truth.
 std::unique_ptr<Sites> make_sites(const std::filesystem::path& home, HeadPayload head_payload);
 
+/// On that site's head: this process and those that it starts act for the site's holder, with the head's
+/// role.
+void become_control_point(const Site& site);
+
 }  // namespace muster::aws

@@ -76,9 +76,9 @@ class Builder {
     door_ = tasks_.start([this, vpc = vpc_] { return make_group(work_, "door", vpc.get()); });
     tasks_.start([this, inside = inside_] { open_inside(work_, inside.get()); });
     tasks_.start([this, door = door_] {
-      const auto now = allowed_by(work_.have.find("door"));
-      const auto wanted = wanted_by(work_.api, spec_.allow, digest(keys_.root), now);
-      set_allowed(work_.api, door.get(), now, wanted);
+      const auto* known = work_.have.find("door");
+      const auto wanted = wanted_by(work_.api, spec_.allow, digest(keys_.root), allowed_by(known));
+      set_allowed(work_.api, door.get(), known, wanted, &spec_.web);
     });
     if (std::ranges::none_of(spec_.groups, [](const Group& group) { return group.hardware.clustered; }))
       return;

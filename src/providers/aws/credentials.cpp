@@ -61,7 +61,10 @@ void Credentials::forget() {
   keys_.reset();
 }
 
+bool on_control_point() { return os::environment(control_point_variable).has_value(); }
+
 Keys user_keys() {
+  if (on_control_point()) return role_keys();
   if (const auto id = os::environment("AWS_ACCESS_KEY_ID")) {
     const auto secret = os::environment("AWS_SECRET_ACCESS_KEY");
     if (!secret)
@@ -95,7 +98,7 @@ Keys user_keys() {
   return from_json_text(result.out, "SessionToken");
 }
 
-Keys role_keys() {
+std::string from_metadata(const std::string& item) {
   const auto service =
       os::environment("AWS_EC2_METADATA_SERVICE_ENDPOINT").value_or("http://169.254.169.254");
   const auto ask = [&](const char* method, const std::string& path, const std::string& header) {
@@ -106,17 +109,21 @@ Keys role_keys() {
                                        .direct = true});
     if (reply.status != 200)
       throw unavailable(
-          fmt::format("the head was not given its role's credentials (status {})", reply.status));
+          fmt::format("the head's metadata service refused {} (status {})", path, reply.status));
     return reply.body;
   };
   const auto session =
       "X-aws-ec2-metadata-token: " + ask("PUT", "api/token", "X-aws-ec2-metadata-token-ttl-seconds: 60");
-  const std::string roles = "meta-data/iam/security-credentials/";
-  return from_json_text(ask("GET", roles + std::string(trim(ask("GET", roles, session))), session), "Token");
+  return std::string(trim(ask("GET", "meta-data/" + item, session)));
+}
+
+Keys role_keys() {
+  const std::string roles = "iam/security-credentials/";
+  return from_json_text(from_metadata(roles + from_metadata(roles)), "Token");
 }
 
 bool user_has_account() {
-  return os::environment("AWS_ACCESS_KEY_ID") || in_cloud_shell() || !profile().empty();
+  return on_control_point() || os::environment("AWS_ACCESS_KEY_ID") || in_cloud_shell() || !profile().empty();
 }
 
 std::string user_setting(const char* variable, const std::string& key) {

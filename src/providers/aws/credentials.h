@@ -35,6 +35,13 @@ Keys user_keys();
 /// On an instance: its role's.
 Keys role_keys();
 
+/// On a head.
+std::string from_metadata(const std::string& item);
+
+/// Set on a control point, where the user's keys are the head's.
+inline constexpr const char* control_point_variable = "MUSTER_CONTROL_POINT";
+bool on_control_point();
+
 bool user_has_account();
 /// From the environment or the profile; us-east-1 if neither has one.
 std::string user_region();

@@ -61,6 +61,11 @@ void allow_launch_sources(Policy& policy, const std::string& account, const Stri
 
 }  // namespace
 
+/// A cluster that needs every right that does not name something of the user's.
+static ClusterSpec any_cluster(const ClusterSpec& like) {
+  return {.region = like.region, .storage = {.managed = true}, .network = {.dedicated_nat = true}};
+}
+
 Json user_policy(const std::string& account, const ClusterSpec& spec) {
   const auto& network = spec.network;
   const bool own_roles = spec.head_role.empty() || (spec.node_role.empty() && !spec.buckets.empty());
@@ -172,7 +177,12 @@ Json head_policy(const std::string& account, const ClusterSpec& spec, const std:
   policy.allow({"iam:CreateServiceLinkedRole"}, {"*"},
                condition("StringEquals", "iam:AWSServiceName", "spot.amazonaws.com"));
   if (!node_role.empty()) allow_passing(policy, role_arns(account, node_role));
-  return policy.document();
+  auto document = policy.document();
+  if (spec.web.control_point) {
+    const auto more = user_policy(account, any_cluster(spec)).at("Statement");
+    document["Statement"].insert(document["Statement"].end(), more.begin(), more.end());
+  }
+  return document;
 }
 
 Json node_policy(const ClusterSpec& spec) {

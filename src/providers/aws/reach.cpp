@@ -15,21 +15,27 @@ namespace {
 
 using Attempt = cloud::HeadLink::Attempt;
 
-void check_own_address(const Api& api, const Site& site) {
+/// True if it has just let this machine in, which a control point does for itself.
+bool check_own_address(const Api& api, const Site& site) {
   const auto doors = look_up(api, Kind::group, {{tag::id, site.id}, {tag::part, "door"}});
-  if (doors.empty() || !layout_of(site).public_head) return;
+  if (doors.empty() || !layout_of(site).public_head) return false;
   std::string own;
   try {
     own = own_range(api);
   } catch (const Error&) {
-    return;
+    return false;
   }
-  if (std::ranges::none_of(allowed_by(doors.data()),
-                           [&](const auto& rule) { return overlap(rule.first, own); })) {
+  auto allowed = allowed_by(doors.data());
+  if (std::ranges::any_of(allowed, [&](const auto& rule) { return overlap(rule.first, own); })) return false;
+  if (!on_control_point()) {
     throw Error(fmt::format("cluster {} takes no connections from your present address, {}", site.spec.name,
                             split(own, "/")[0]),
                 fmt::format("Run `muster allow -c {}` to let it in.", site.spec.name));
   }
+  std::erase_if(allowed, [](const auto& rule) { return rule.second == for_control_point; });
+  allowed.emplace(own, for_control_point);
+  set_allowed(api, doors[0].id, doors.data(), allowed);
+  return true;
 }
 
 }  // namespace
@@ -65,7 +71,7 @@ void reach_head(const Api& api, const Site& site, const cloud::HeadLink& link, D
                   "Or run `muster down`, which keeps the data, and `muster up`.");
     }
     if (!tagged && !checked && waited.elapsed() >= std::min(patience, 2 * listing_lag())) {
-      check_own_address(api, site);
+      if (check_own_address(api, site)) patience = std::max<Duration>(patience, waited.elapsed() + 20s);
       checked = true;
     }
     if (!tagged && waited.elapsed() >= patience) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/socket.h>
 
 #include "embedded/common.h"
 #include "model/json.h"
@@ -70,14 +69,13 @@ void HeadLink::close() const {
 }
 
 os::Fd HeadLink::dial(const std::string& address) const {
-  std::array<int, 2> ends{};
-  os::check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a pair of sockets");
-  const os::Fd theirs(ends[1]), nothing = os::open("/dev/null", O_WRONLY);
+  auto [ours, theirs] = os::socket_pair();
+  const auto nothing = os::open("/dev/null", O_WRONLY);
   auto command = ssh({"-W", address + ":22"});
   command.in = command.out = theirs.get();
   command.err = nothing.get();
   os::Process::start(command);
-  return os::Fd(ends[0]);
+  return std::move(ours);
 }
 
 std::string HeadLink::run(const std::string& doing, const std::string& remote, std::string_view input) const {

@@ -8,7 +8,7 @@ draft=$(mktemp -d new.XXXXXX)
 tar --extract --gzip --no-same-owner --directory "$draft"
 cat >"$draft/run" <<END
 #!/bin/sh
-export AWS_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt
+export AWS_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt MUSTER_BUNDLE=/opt/muster/$version
 exec /opt/muster/$version/loader --library-path /opt/muster/$version /opt/muster/$version/muster "\$@"
 END
 chmod 755 "$draft" "$draft/run"

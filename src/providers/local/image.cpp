@@ -22,9 +22,9 @@ const os::Path etc_template = "/.host/etc-template";
 /// The host's /etc as links, but for what describes a machine, its people or its cluster.
 void make_etc(const os::Path& etc) {
   const auto own = split(
-      "group group- gshadow gshadow- hostname hosts machine-id munge muster nsswitch.conf openmpi passwd "
-      "passwd- "
-      "resolv.conf shadow shadow- slurm ssh subgid subuid",
+      "group group- gshadow gshadow- hostname hosts machine-id munge muster nsswitch.conf openmpi pam.d "
+      "passwd "
+      "passwd- resolv.conf shadow shadow- slurm ssh subgid subuid sudo.conf sudoers sudoers.d",
       " ");
   fs::create_directories(etc / "openmpi");
   for (const auto& entry : fs::directory_iterator("/etc")) {
@@ -36,6 +36,9 @@ void make_etc(const os::Path& etc) {
   os::write_file(etc / "group", embedded::group);
   os::write_file(etc / "nsswitch.conf", embedded::nsswitch_conf);
   os::write_file(etc / "resolv.conf", fmt::format("nameserver {}\n", name_server));
+  fs::create_directory(etc / "pam.d");
+  for (const char* service : {"sudo", "sudo-i"}) os::write_file(etc / "pam.d" / service, embedded::sudo_pam);
+  fs::create_symlink(os::Path(layout::accounts) / "sudoers", etc / "sudoers");
   const os::Path mpi_settings = "openmpi/openmpi-mca-params.conf";
   os::write_file(etc / mpi_settings,
                  os::read_tail("/etc" / mpi_settings, mebibyte) + std::string(embedded::openmpi_conf));
@@ -53,6 +56,16 @@ void make_dev(const os::Path& dev) {
   fs::create_symlink("fd/0", dev / "stdin");
   fs::create_symlink("fd/1", dev / "stdout");
   fs::create_symlink("fd/2", dev / "stderr");
+}
+
+/// The one program that can change its user: a copy that belongs to the site's root, not the host's.
+void add_sudo(const os::Path& root) {
+  const auto folder = root / ".host/sudo", sudo = root / "usr/bin/sudo";
+  fs::create_directories(folder);
+  os::check(::mount("tmpfs", folder.c_str(), "tmpfs", MS_NODEV, "mode=755"), "make room for sudo");
+  fs::copy_file(sudo, folder / "sudo");
+  fs::permissions(folder / "sudo", static_cast<fs::perms>(04755));
+  os::check(::mount((folder / "sudo").c_str(), sudo.c_str(), nullptr, MS_BIND, nullptr), "mount sudo");
 }
 
 /// Machines cannot write to /usr, so the links that they would make there are made for them.
@@ -83,6 +96,7 @@ void enter_image(const ImageSources& sources) {
     }
   }
   link_commands(root);
+  add_sudo(root);
   bind("/etc", root / ".host/etc", Access::read);
   fs::create_symlink("/usr", root / ".host/usr");  // for links in /etc that climb out of it
   for (const auto& path : sources.hidden) {
@@ -115,6 +129,7 @@ void enter_machine(bool head, Bytes memory, const os::Path& console) {
   mount_new("devpts", "/dev/pts", "newinstance,ptmxmode=0666,mode=0620");
   fs::copy(etc_template, "/etc", fs::copy_options::recursive | fs::copy_options::copy_symlinks);
   for (const char* folder : {"/var/lib", "/var/log", "/var/spool"}) fs::create_directory(folder);
+  fs::create_symlink(layout::accounts, "/var/lib/extrausers");
   fs::create_symlink("/run", "/var/run");
   fs::create_symlink("/tmp", "/var/tmp");
 

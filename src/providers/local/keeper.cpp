@@ -27,6 +27,7 @@ namespace {
 
 Json handle(Machines& machines, const os::http::Request& request) {
   if (request.path == "/list") return machines.list();
+  if (request.path == "/readings") return machines.readings();
   const auto body = Json::parse(request.body);
   if (request.path == "/console") return Machines::console(body);
   if (request.path == "/terminate") {

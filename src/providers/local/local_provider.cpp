@@ -44,6 +44,7 @@ class LocalProvider : public Provider {
   }
 
   std::vector<Machine> list() override { return ask_keeper("/list"); }
+  std::map<std::string, Reading> readings() override { return ask_keeper("/readings"); }
   Duration listing_lag() const override { return 0s; }
   void terminate(const Strings& ids) override { ask_keeper("/terminate", ids); }
   std::string console(const std::string& id) override { return ask_keeper("/console", id); }

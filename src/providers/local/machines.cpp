@@ -93,7 +93,8 @@ std::vector<Machine> Machines::launch(const Launch& request) {
     const Machine machine{
         .id = "m-" + os::random_hex(8), .token = request.token, .address = address_of(host)};
     try {
-      entries_.push_back({machine, host, boot(machine.id, host, request)});
+      entries_.push_back(
+          {machine, host, {boot(machine.id, host, request), request.group.cpus, request.group.memory}});
     } catch (const Error&) {
       if (started.empty()) throw;
       break;
@@ -114,8 +115,16 @@ void Machines::terminate(const Strings& ids) const {
   const std::set doomed(ids.begin(), ids.end());
   for (const auto& entry : entries_) {
     // Until it is reaped, the number is still this child's.
-    if (!entry.machine.ended && doomed.contains(entry.machine.id)) ::kill(entry.pid, SIGKILL);
+    if (!entry.machine.ended && doomed.contains(entry.machine.id)) ::kill(entry.shape.first, SIGKILL);
   }
+}
+
+std::map<std::string, Reading> Machines::readings() const {
+  std::map<std::string, Shape> running{{"head", {head_, Group{}.cpus, Group{}.memory}}};
+  for (const auto& entry : entries_) {
+    if (!entry.machine.ended) running[entry.machine.id] = entry.shape;
+  }
+  return read_machines(running);
 }
 
 std::string Machines::console(const std::string& id) { return os::read_tail(log_of(id), 256U << 10); }
@@ -125,7 +134,7 @@ bool Machines::reap() {
   for (pid_t pid = 0; (pid = ::waitpid(-1, &result, WNOHANG)) > 0;) {
     if (pid == head_) return false;
     for (auto& entry : entries_) {
-      if (entry.pid != pid || entry.machine.ended) continue;
+      if (entry.shape.first != pid || entry.machine.ended) continue;
       entry.machine.ended = true;
       entry.machine.last_words = last_words(entry.machine.id, result);
     }

@@ -8,6 +8,7 @@
 
 #include "ports/provider.h"
 #include "providers/local/network.h"
+#include "providers/local/readings.h"
 
 namespace muster::local {
 
@@ -25,6 +26,7 @@ class Machines {
 
   std::vector<Machine> list() const;
   void terminate(const Strings& ids) const;
+  std::map<std::string, Reading> readings() const;
   static std::string console(const std::string& id);
 
   /// Notes the machines that have ended. False once the head has.
@@ -37,7 +39,7 @@ class Machines {
   struct Entry {
     Machine machine;
     HostNumber host;
-    pid_t pid;
+    Shape shape;
   };
 
   HostNumber free_host();

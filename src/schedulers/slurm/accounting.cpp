@@ -18,19 +18,8 @@
 namespace muster::slurm {
 namespace {
 
-/// Each has a thread here and one in MariaDB. More wait their turn.
+/// Each has two threads here and one in MariaDB. More wait their turn.
 constexpr long most_clients = 200;
-
-/// Until either side hangs up.
-void relay(const os::Fd& client, const os::Fd& server) {
-  std::array<pollfd, 2> ends{{{client.get(), POLLIN, 0}, {server.get(), POLLIN, 0}}};
-  std::array<char, 64 << 10> bytes{};
-  while (TEMP_FAILURE_RETRY(::poll(ends.data(), ends.size(), -1)) > 0) {
-    const std::size_t from = ends[0].revents != 0 ? 0 : 1;
-    const auto size = ::read(ends.at(from).fd, bytes.data(), bytes.size());
-    if (size <= 0 || ::send(ends.at(1 - from).fd, bytes.data(), size, MSG_NOSIGNAL) != size) return;
-  }
-}
 
 }  // namespace
 
@@ -51,10 +40,8 @@ void Accounting::accept_clients() {
     try {
       if (!listener) listener = os::listen_tcp("0.0.0.0", ports::accounting);
       if (events[1].revents != 0) {
-        os::Fd client(
-            os::check(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "take a connection"));
-        std::thread([database = database_, client = std::move(client)] {
-          if (const auto slurmdbd = database->connect()) relay(client, slurmdbd);
+        std::thread([database = database_, client = os::accept(listener)] {
+          if (const auto slurmdbd = database->connect()) os::relay(client.get(), slurmdbd.get());
         }).detach();
       }
       if (database_.use_count() > most_clients) rest = 100;

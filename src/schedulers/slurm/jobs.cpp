@@ -31,7 +31,7 @@ std::string refusal(std::string_view complaint) {
 
 std::string submit_job(const Submission& submission) {
   const auto result =
-      os::run(os::as_user(submission.owner, submission.folder, {"bash", "-c", "eval \"$(cat)\""}),
+      os::run(os::as_user(submission.owner, submission.folder, {"bash", "-c", "umask 002; eval \"$(cat)\""}),
               submit_script(submission));
   if (result.status != 0 || !parse_integer(trim(result.out))) throw input_error(refusal(result.err));
   return std::string(trim(result.out));

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+
+#include "control/cluster.h"
+#include "control/loop.h"
+#include "ports/accounts.h"
+
+namespace muster::control {
+
+/// Keeps the roster, and the machines' accounts in step with it. Any thread may call it.
+class People {
+ public:
+  /// Returns once the accounts are published. `catch_up_jobs` is as the Controller's, and is not called
+  /// before `resume_evictions`.
+  People(Cluster& cluster, Accounts& accounts, const Site& site, std::function<void()> catch_up_jobs);
+
+  void resume_evictions() {
+    evictions_.emplace([this] { return evict(); }, 0);
+  }
+
+  std::shared_ptr<const Roster> roster() const { return roster_; }
+
+  /// All of `edit` or none of it. It returns what was done, for the log, or nothing if there was nothing to
+  /// do.
+  void change(const std::string& who, const std::function<std::string(Roster&)>& edit);
+
+  /// Returns those who are new. Someone who is already here stays as they are. The name of someone who was
+  /// removed is refused without `restore`, since it comes with their files.
+  Strings add(const std::string& who, const std::vector<Newcomer>& newcomers, bool restore);
+
+  /// Returns once they can no longer get in, and the first attempt has been made to end all that they run.
+  void remove(const std::string& who, const std::string& user);
+
+  /// Makes it, or gives it these members.
+  void set_project(const std::string& who, const std::string& name, const Strings& members);
+
+  Strings shell_on(const std::string& node) const { return accounts_.shell_on(node); }
+
+ private:
+  void demand_many_ids() const;
+  Duration evict();
+
+  Cluster& cluster_;
+  Accounts& accounts_;
+  bool single_account_;
+  std::function<void()> catch_up_jobs_;
+  std::mutex changing_;
+  std::atomic<std::shared_ptr<const Roster>> roster_;
+  std::atomic<bool> unpublished_ = false;
+  std::optional<Loop> evictions_;
+};
+
+}  // namespace muster::control

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "gateway/operations.h"
+#include "gateway/outside.h"
+#include "gateway/secrets.h"
+#include "gateway/throttle.h"
+
+namespace muster::gateway {
+
+using os::http::json_response;
+using os::http::Response;
+
+/// What a session or a token stands for. Whether a credential still holds is asked each time it is used.
+struct Identity {
+  bool has_link = false;                      ///< came by a one-time link
+  std::map<std::string, Credential> sites{};  ///< by the site's id
+};
+
+/// A browser that has been sent to an outside provider.
+struct Detour {
+  Attempt attempt{};
+  std::string browser{};     ///< also in a cookie, so that nobody can be signed in as another by a link
+  std::string invitation{};  ///< a fingerprint
+  Identity links_to{};
+};
+
+/// All that a gateway remembers.
+struct State {
+  explicit State(const Options& given) : options(given) {}
+
+  const Options& options;
+  Fleet fleet{options};
+  Operations operations{fleet};
+  Secrets<Identity> sessions{24h * 14, 50'000};
+  Secrets<Detour> detours{15min, 10'000};
+  /// By person, or by address for strangers.
+  Throttle requests{2000, 1ms, "there are too many requests"};
+  /// A class shares an address, and a person must not be locked out from elsewhere.
+  Throttle guesses_by_address{100, 3s, "there have been too many failed attempts from your address"};
+  Throttle guesses_by_both{5, 30s, "there have been too many wrong passwords"};
+  Throttle guesses_by_name{50, 10s, "there have been too many wrong passwords"};
+  std::array<std::atomic<std::int64_t>, 6> answers{};  ///< by the status's first digit
+};
+
+enum class Rank { member, admin, operator_rank };
+constexpr auto names(Rank) { return "member admin operator"; }
+
+struct Standing {
+  std::string user;
+  Rank rank = Rank::member;
+};
+
+/// One request, and who makes it.
+class Visit {
+ public:
+  Visit(State& whole, os::http::Request& asked);
+
+  State& state;
+  os::http::Request& request;
+  std::optional<Identity> identity;            ///< as it was when it signed in
+  std::map<std::string, std::string> names{};  ///< from the path
+
+  Json body() const { return Json::parse(request.body); }
+  /// This server's, as the browser knows it.
+  std::string origin() const;
+
+  // These ask the controllers, so a removal counts at once.
+
+  /// Came by a one-time link, or administers the control point.
+  bool is_operator();
+  std::optional<Standing> standing_in(const Site& site);
+  bool is_signed_in();
+
+  /// For logs.
+  std::string who() const;
+
+  std::string cookie(const std::string& purpose) const;
+  /// The value of a Set-Cookie header. An empty `value` removes it.
+  std::string set_cookie(const std::string& purpose, const std::string& value) const;
+  /// Ends the request's session, and gives the response a new one.
+  Response signed_in_as(Identity who, Response response) const;
+
+ private:
+  std::optional<Identity> holder_of(const std::string& token) const;
+  std::string cookie_name(const std::string& purpose) const;
+
+  std::optional<bool> is_operator_;
+};
+
+/// By the operation's id in openapi.yaml.
+using Handlers = std::map<std::string, Response (*)(Visit&)>;
+
+Handlers session_handlers();
+Handlers cluster_handlers();
+Response metrics(Visit& visit);
+
+}  // namespace muster::gateway

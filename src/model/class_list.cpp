@@ -1,0 +1,131 @@
+#include "model/class_list.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/csv.h"
+
+namespace muster {
+namespace {
+
+/// Each column's titles, in lower case and with letters only. An earlier one is preferred.
+const std::map<std::string, std::string_view> column_titles{
+    {"user", "user username login loginid sisloginid netid account userid"},
+    {"email", "email emailaddress mail"},
+    {"name", "name fullname displayname student studentname"},
+    {"first", "firstname givenname first forename"},
+    {"last", "lastname surname familyname last"},
+    {"role", "role"},
+    {"key", "sshkey key publickey sshpublickey"}};
+
+using Columns = std::map<std::string, std::size_t>;
+
+Columns titled_columns(Strings titles) {
+  for (auto& title : titles) {
+    title = lower(title);
+    std::erase_if(title, [](char c) { return c < 'a' || c > 'z'; });
+  }
+  Columns columns;
+  for (const auto& [column, choices] : column_titles) {
+    for (const auto choice : split(choices, " ")) {
+      if (const auto found = std::ranges::find(titles, choice); found != titles.end())
+        columns.emplace(column, found - titles.begin());
+    }
+  }
+  return columns;
+}
+
+/// A list without a heading can be told only if it has one column.
+Columns untitled_columns(const std::vector<CsvRow>& rows) {
+  const auto has_one_cell = [](const CsvRow& row) {
+    return std::all_of(row.cells.begin() + 1, row.cells.end(), [](const auto& cell) { return cell.empty(); });
+  };
+  if (!std::ranges::all_of(rows, has_one_cell)) {
+    throw input_error("the list has no column called 'user' or 'email'",
+                      "Start it with a line of titles, such as: name,email");
+  }
+  return {{"user", 0}};
+}
+
+std::vector<CsvRow> rows_in(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const auto start = trim(text).substr(0, trim(text).find_first_of("\r\n"));
+  // Excel's own way to say it.
+  const bool declared = start.size() == 5 && lower(start).starts_with("sep=");
+  const char separator = declared ? start[4] : std::ranges::max({',', ';', '\t'}, {}, [&](char each) {
+    return std::ranges::count(start, each);
+  });
+  auto rows = parse_csv(text, separator);
+  if (declared) rows.erase(rows.begin());
+  return rows;
+}
+
+std::string user_for(const std::string& email) {
+  auto user = lower(split(email, "@")[0]).substr(0, 31);
+  std::erase_if(user,
+                [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-' && c != '_'; });
+  return is_user_name(user) || user.empty() ? user : "u" + user;
+}
+
+Newcomer newcomer_in(const CsvRow& row, const Columns& columns) {
+  const auto cell = [&](const char* column) {
+    const bool has = columns.contains(column) && columns.at(column) < row.cells.size();
+    // Pages that are pasted into a sheet leave no-break spaces.
+    return has ? std::string(trim(replaced(row.cells[columns.at(column)], "\xC2\xA0", " "))) : "";
+  };
+  const bool login_is_address = cell("user").find('@') != std::string::npos;
+  Newcomer person{
+      .name = checked_full_name(cell("name").empty() ? cell("first") + " " + cell("last") : cell("name")),
+      .email = checked_email(cell("email").empty() && login_is_address ? cell("user") : cell("email")),
+      .admin = checked_role(cell("role"))};
+  if (cell("user").empty() && person.email.empty())
+    throw input_error("it has neither a user name nor an email address");
+  const bool is_number = parse_integer(cell("user")).has_value();
+  person.user = checked_user_name(cell("user").empty()            ? user_for(person.email)
+                                  : login_is_address || is_number ? user_for(cell("user"))
+                                                                  : lower(cell("user")));
+  if (!cell("key").empty()) person.keys.push_back(checked_ssh_key(cell("key")));
+  return person;
+}
+
+}  // namespace
+
+std::vector<Newcomer> parse_class_list(std::string_view text) {
+  if (text.size() > class_list_limit)
+    throw input_error(fmt::format("a list of people is at most {}", format_bytes(class_list_limit)));
+  // Bytes that are not UTF-8 are all that a dump changes.
+  if (text.find('\0') != std::string_view::npos || Json::parse(dump(text)) != text)
+    throw input_error("the list is not text in UTF-8", "Save it as 'CSV UTF-8'.");
+  auto rows = rows_in(text);
+  auto columns = rows.empty() ? Columns{} : titled_columns(rows[0].cells);
+  if (columns.contains("user") || columns.contains("email")) {
+    rows.erase(rows.begin());
+  } else {
+    columns = untitled_columns(rows);
+  }
+  if (rows.empty()) throw input_error("the list has nobody in it");
+  if (rows.size() > people_limit)
+    throw input_error(fmt::format("a cluster has at most {} people", people_limit));
+
+  std::vector<Newcomer> people;
+  std::map<std::string, std::pair<int, std::string>> seen;
+  for (const auto& row : rows) {
+    try {
+      auto person = newcomer_in(row, columns);
+      const auto who = lower(person.email.empty() ? person.name : person.email);
+      const auto [first, is_new] = seen.try_emplace(person.user, row.line, who);
+      if (first->second.second != who) {
+        throw input_error(
+            fmt::format("it and line {} would both be the user {}", first->second.first, person.user),
+            "Give each a name of their own in a column called 'user'.");
+      }
+      if (is_new) people.push_back(std::move(person));
+    } catch (const Error& error) {
+      throw input_error(fmt::format("line {} of the list: {}", row.line, error.what()), error.remedy());
+    }
+  }
+  return people;
+}
+
+}  // namespace muster

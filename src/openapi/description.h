@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/enum_names.h"
+
+/// The web API, as openapi.yaml describes it. Both of its servers route by this.
+namespace muster::openapi {
+
+enum class Access { anyone, signed_in, member, self, admin, operator_only };
+constexpr auto names(Access) { return "anyone signed_in member self admin operator"; }
+
+struct Operation {
+  std::string id;
+  std::string method;
+  std::string path;
+  Access access = Access::operator_only;
+  bool at_controller = false;
+  std::optional<std::size_t> body_limit;  ///< nothing if it is streamed
+};
+
+struct Match {
+  const Operation* operation = nullptr;
+  std::map<std::string, std::string> names{};  ///< what stands in the path for {cluster}, {job} and so on
+};
+
+/// A controller's own socket has the routes of its cluster without "/clusters/{cluster}".
+inline constexpr std::string_view root = "/api/v1";
+
+/// Throws `not_found`.
+Match match(const std::string& method, const std::string& path);
+
+std::string_view document();
+
+}  // namespace muster::openapi

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include "os/http_wire.h"
+#include "os/socket.h"
+#include "os/web.h"
+
+namespace muster::os::http {
+namespace {
+
+/// The answer, all but its body.
+Response ask(Wire& wire, const Request& request) {
+  Strings path;
+  for (const auto segment : split(request.path, "/")) path.push_back(web::escape(segment));
+  auto headers = request.headers;
+  headers["host"] = "muster";
+  headers["content-length"] = std::to_string(request.unread ? request.length : request.body.size());
+  try {
+    wire.write_head(
+        fmt::format("{} {}?{} HTTP/1.1", request.method, fmt::join(path, "/"), web::form(request.query)),
+        headers, request.body);
+    if (request.unread) request.unread([&](std::string_view piece) { wire.write(piece); });
+  } catch (const Error&) {
+    // A server that refuses early closes before the whole request is written, and its reason is worth more.
+    if (!wire.awaits_reading(1ms)) throw;
+  }
+  return wire.read_response();
+}
+
+Error no_answer(const Request& request, const Error& cause) {
+  return unavailable(fmt::format("no answer to {} {}: {}", request.method, request.path, cause.what()));
+}
+
+}  // namespace
+
+Json call(const Fd& socket, const Request& request, Duration patience) {
+  Wire wire(socket.get(), patience);
+  Response response;
+  try {
+    response = ask(wire, request);
+    wire.read_body(response.length, [&](std::string_view piece) { response.body += piece; });
+  } catch (const Error& error) {
+    throw no_answer(request, error);
+  }
+  auto json = Json::parse(response.body);
+  if (response.status < 300) return json;
+  throw Error(json.value("error", ""), json.value("remedy", ""), kind_of(response.status));
+}
+
+Response forward(Fd socket, const Request& request) {
+  const auto upstream = std::make_shared<Fd>(std::move(socket));
+  const auto wire = std::make_shared<Wire>(upstream->get(), 10min);
+  Response response;
+  try {
+    response = ask(*wire, request);
+  } catch (const Error& error) {
+    throw no_answer(request, error);
+  }
+  if (response.status == 101) {
+    response.take_over = [upstream, wire, headers = response.headers](int client) {
+      Wire(client, 0s).write_head("HTTP/1.1 101 Switching Protocols", headers, wire->take_surplus());
+      relay(client, upstream->get());
+    };
+  } else {
+    response.stream = [upstream, wire, length = response.length](const Sink& sink) {
+      wire->read_body(length, sink);
+    };
+  }
+  return response;
+}
+
+}  // namespace muster::os::http

@@ -1,0 +1,92 @@
+"""People and the web app on real boots."""
+
+import pytest
+
+from driver import eventually
+from people import SLOW
+from test_cluster import bring_up, in_rehearsal
+from visitor import PASSWORD, Visitor
+
+pytestmark = pytest.mark.xdist_group("boots")
+
+
+def doors(account):
+    return {(rule["FromPort"], each["CidrIp"]) for group in account.aws("ec2", "describe_security_groups")["SecurityGroups"]
+            if group["GroupName"].endswith("-door") for rule in group["IpPermissions"] for each in rule["IpRanges"]}
+
+
+def arrive(link):
+    visitor = Visitor(link.split("/#")[0])
+
+    def answers():
+        try:
+            return visitor("GET", "/api/v1/session")
+        except OSError:
+            return False
+
+    eventually(answers, 60 * SLOW)
+    return visitor.accept(link)
+
+
+@pytest.mark.emulated
+def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boots):
+    bring_up(alice, {"small": {"type": "c7i.large", "max": 1}}, web=True)
+    alice("allow", "192.0.2.0/24")
+    assert {port for port, _ in doors(account)} == {22, 443} and (443, "192.0.2.0/24") in doors(account)
+    alice("user", "add", "ada", "--admin")
+    alice("user", "add", "bob")
+    alice("project", "add", "optics", "bob")
+    ada, bob = (arrive(alice("user", "invite", user).strip()) for user in ("ada", "bob"))
+    assert ada.url == "https://" + alice.head()["public_ip"]
+    assert not ada("GET", "/api/v1/session")["operator"] and ada.ask("POST", "pause").status == 400
+
+    bob("PUT", "file", b"sent\n", path="/shared/optics/data")
+    assert bob.run("hostname; id -Gn; cat /shared/optics/data; ls /home/ada 2>/dev/null").split() == [
+        "small-1", "bob", "optics", "sent"]
+    sudo = f"echo '{PASSWORD}' | sudo -kS -p '' id -un"
+    assert ada.run(sudo) == ada.terminal("head").sh(sudo) == "root" and "root" not in bob.run(sudo)
+    eventually(lambda: all(node["cpu"] is not None and node["memory"] and node["disk"] is not None for name, node in
+                           bob("GET", "live")["nodes"].items() if name in ("head", "small-1")), 60 * SLOW)
+
+    terminals = [bob.terminal(node) for node in ("head", "small-1")]
+    for terminal in terminals:
+        assert terminal.sh("setsid nohup sleep 6000 &>/dev/null & id -un") == "bob"
+    alice("user", "remove", "bob", "--yes")
+    eventually(lambda: "bob" not in alice("user", "list"))
+    assert alice.sh("pgrep -c -u bob || :; ssh small-1 pgrep -c -u bob || :").split() == ["0", "0"]
+    assert bob.ask("GET", "status").status == 401
+
+    bring_up(alice, {"small": {"type": "c7i.large", "max": 1}})
+    assert {port for port, _ in doors(account)} == {22} and "443" not in alice.sh("ss -ltn")
+
+
+@in_rehearsal
+def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alice, account, boots):
+    small = {"provider": "aws", "image": "preinstalled-12", "storage": {"data": {"size": "8G"}}}
+    bring_up(alice, {"small": {"type": "c7i.large", "max": 0}})
+    alice("user", "add", "bob")
+    alice.write("control.yaml", str({"name": "control", **small}))
+    operator = arrive(alice.json("web", "--deploy", "aws", "-f", "control.yaml", "--yes")["link"])
+    eventually(lambda: operator.summary())
+    assert operator.summary()["role"] == "operator" and operator("GET", "status")["name"] == "lab"
+    bob = operator.another().accept(alice("user", "invite", "bob", "-c", "lab", "--url", operator.url).strip())
+    assert bob.terminal("head").sh("id -un") == "bob"
+    operator("POST", "pause")
+    assert operator.settled(600)["state"] == "paused"
+    bob = operator.another().sign_in("bob")
+    bob("POST", "resume")
+    assert bob.settled(600) == {**bob.summary(), "state": "running", "operation": None}
+    assert ("bob", "resumed the cluster") in [(each["who"], each["what"]) for each in operator("GET", "audit")["actions"]]
+    assert bob.ask("POST", "/api/v1/plan", {"file": ""}).status == 403
+
+    file = str({"name": "made", "groups": {"a": {"type": "c7i.large", "max": 0}}, **small})
+    assert operator("POST", "/api/v1/plan", {"file": file})["price"]["standing_usd_per_hour"] > 0
+    operator.cluster = operator("POST", "/api/v1/clusters", {"file": file})["name"]
+    assert operator.settled(600) == {**operator.summary(), "state": "running", "operation": None}
+    assert operator.terminal("head").sh("sinfo -h -o %R") != ""
+    assert {each["name"]: each["yours"] for each in alice.json("ls")} == {"control": True, "lab": True, "made": True}
+    operator("DELETE", "", data="delete")
+    assert operator.settled(600) is None
+    for name in ("lab", "control"):
+        alice("down", "-c", name, "--delete-data", "--yes")
+    assert account.inventory() == []

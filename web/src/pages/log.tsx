@@ -1,0 +1,43 @@
+import type { JSX } from "preact";
+import { within, type Cluster, type Reply } from "../api";
+import { moment, sentence } from "../format";
+import { useLoaded, useTick } from "../hooks";
+import { Await, Card, Table, Words } from "../parts";
+
+export function Log({ cluster }: { cluster: Cluster }): JSX.Element {
+  const tick = useTick(3000);
+  const audit = useLoaded<Reply<"audit">>(within(cluster, ["audit"]), tick);
+  const events = useLoaded<Reply<"events">>(within(cluster, ["events"], { limit: 100 }), tick);
+  return (
+    <>
+      <Card title="What people have done">
+        <Await loaded={audit}>
+          {({ actions }) => (
+            <Table
+              titles={["When", "Who", "What"]}
+              rows={actions.map(({ id, time, who, what }) => [id, moment(time), who, sentence(what)])}
+            />
+          )}
+        </Await>
+      </Card>
+      <Card title="What the cluster has done">
+        <Await loaded={events}>
+          {({ events }) => (
+            <Table
+              titles={["When", "About", "-Event", "Why"]}
+              rows={events
+                .toReversed()
+                .map(({ id, time, subject, kind, message }) => [
+                  id,
+                  moment(time),
+                  subject,
+                  kind,
+                  <Words text={sentence(message)} />,
+                ])}
+            />
+          )}
+        </Await>
+      </Card>
+    </>
+  );
+}
