@@ -47,7 +47,7 @@ stand-in:
 	@[ "$$(id -u)" != 0 ] || scripts/make-images.sh build/images nspawn
 
 format:
-	find bench src tests -name '*.cpp' -o -name '*.h' | xargs clang-format-19 -i
+	find bench src tests -name '*.cpp' -o -name '*.h' | xargs clang-format-22 -i
 	cd web && npx prettier --log-level warn --write .
 
 bench: build stand-in

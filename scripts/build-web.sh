@@ -7,4 +7,4 @@ if ! cmp -s package-lock.json node_modules/.installed; then
   npm ci
   cp package-lock.json node_modules/.installed
 fi
-node build.mjs
+node build.ts

@@ -6,19 +6,28 @@ set -euo pipefail
 boost=$(. /etc/os-release && if [ "${VERSION_ID:-}" = 12 ]; then echo 1.81; fi)
 
 declare -A sets=(
-  [build]="g++ cmake ninja-build ccache mold pkgconf libboost$boost-dev libboost-url$boost-dev libcli11-dev
+  [build]="g++ ninja-build ccache mold pkgconf libboost$boost-dev libboost-url$boost-dev libcli11-dev
     libcurl4-openssl-dev libpugixml-dev zlib1g-dev libssl-dev libcrypt-dev openssl
     libfmt-dev libsodium-dev libspdlog-dev libsqlite3-dev libsqlitecpp-dev libyaml-cpp-dev nlohmann-json3-dev
     libgtest-dev libgmock-dev librapidcheck-dev
     iproute2 openssh-client rsync slirp4netns openmpi-bin libopenmpi-dev python3"
-  [test]="clang-format-19 clang-tidy-19 shellcheck lua-check flake8 mypy python3-pytest python3-pytest-xdist
+  [test]="clang-format-22 clang-tidy-22 shellcheck lua-check flake8 mypy python3-pytest python3-pytest-xdist
     python3-pexpect hpcc zsh fish procps systemd-container mmdebstrap apt-utils nftables
     awscli chromium fonts-inter fonts-dejavu-core lego pebble python3-jsonschema python3-prometheus-client python3-websocket"
   [rehearse]="qemu-system-x86 qemu-utils e2fsprogs fdisk kmod"
 )
 
-# Debian's brings several hundred packages, so any other will do.
-command -v npm >/dev/null || sets[build]+=" npm"
+# require PROGRAM VERSION: those that are newer than Debian's.
+require() {
+  local found
+  found=$("$1" --version 2>/dev/null | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1) || true
+  dpkg --compare-versions "${found:-0}" ge "$2" && return 0
+  echo "muster needs $1 $2 or later on the PATH, and found ${found:-none}." >&2
+  exit 1
+}
+require c++ 16
+require cmake 4.4
+require node 26
 
 missing=()
 for set in "$@"; do

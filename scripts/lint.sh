@@ -6,7 +6,7 @@ build=${1:?usage: lint.sh BUILD_FOLDER}
 
 files() { find .ci bench examples scripts src tests -type f "$@" -print0; }
 
-files \( -name '*.cpp' -o -name '*.h' \) | xargs -0 clang-format-19 --dry-run --Werror
+files \( -name '*.cpp' -o -name '*.h' \) | xargs -0 clang-format-22 --dry-run --Werror
 files \( -name '*.sh' -o -name '*.bash' -o -name run -o -name exportfs -o -name 'nvidia-*' \) | xargs -0 shellcheck --exclude=SC1091
 files -name '*.lua' | xargs -0 luacheck --quiet --std lua51 --read-globals slurm \
   --globals slurm_job_submit slurm_job_modify slurm_jobcomp_log_record --
@@ -16,8 +16,8 @@ files -name '*.fish' | xargs -0 -n 1 fish --no-execute
 /usr/bin/python3 -m mypy --strict --ignore-missing-imports --cache-dir "$build/mypy" bench scripts
 (
   cd web
-  npx openapi-typescript ../build/web/openapi.json --output ../build/web/openapi.d.ts >/dev/null
   npx tsc
+  npx tsc --project tsconfig.build.json
   npx eslint .
   npx prettier --log-level warn --check .
 )

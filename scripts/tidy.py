@@ -1,7 +1,4 @@
-"""Runs clang-tidy on each folder as one unit, since most of its time goes into the headers that the files share.
-
-A folder is skipped if none of its objects has been rebuilt since it last passed.
-"""
+"""Runs clang-tidy on each of the build's units. One is skipped if it has not been rebuilt since it last passed."""
 
 import concurrent.futures
 import json
@@ -11,27 +8,30 @@ import shlex
 import subprocess
 import sys
 
-# Larger units would leave one core idle at the end.
-FILES_A_UNIT = 16
 # Following every call into the JSON library would take the analyser most of a CI run.
 SHALLOW = ["-Xclang", "-analyzer-config", "-Xclang", "mode=shallow"]
 
 
-def check(build: pathlib.Path, name: str, entries: list[dict[str, str]]) -> bool:
+def library_of(compiler: str) -> str:
+    """Makes clang read the C++ library that the build does."""
+    runtime = subprocess.check_output([compiler, "-print-libgcc-file-name"], text=True)
+    return f"--gcc-install-dir={os.path.dirname(runtime)}"
+
+
+def check(build: pathlib.Path, entry: dict[str, str]) -> bool:
+    words = shlex.split(entry["command"])
+    made = build / words[words.index("-o") + 1]
     # The static analyser looks into included sources only under this name.
-    unit = build / "tidy" / f"UnifiedSource-{name}.cpp"
+    unit = build / "tidy" / f"UnifiedSource-{'-'.join(made.relative_to(build).parts[2:])}.cpp"
     stamp = unit.with_suffix(".passed")
-    text = "".join(f'#include "{entry["file"]}"  // NOLINT(bugprone-suspicious-include)\n' for entry in entries)
-    commands = [shlex.split(entry["command"]) for entry in entries]
-    inputs = [pathlib.Path(".clang-tidy"), *(build / words[words.index("-o") + 1] for words in commands)]
-    if stamp.exists() and unit.read_text() == text and all(p.stat().st_mtime < stamp.stat().st_mtime for p in inputs):
+    if stamp.exists() and all(p.stat().st_mtime < stamp.stat().st_mtime for p in (pathlib.Path(".clang-tidy"), made)):
         return True
     stamp.unlink(missing_ok=True)
-    unit.write_text(text)
-    flags = max((words[1:words.index("-o")] for words in commands), key=len)
-    result = subprocess.run(["clang-tidy-19", "--quiet", "--config-file=.clang-tidy", str(unit), "--", *flags,
-                             *SHALLOW, "-Wno-deprecated-declarations"],  # GCC 12's stable_sort uses one
-                            capture_output=True, text=True)
+    source = pathlib.Path(entry["file"])
+    unit.write_text(source.read_text() if source.parent.name == "Unity" else
+                    f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n')
+    result = subprocess.run(["clang-tidy-22", "--quiet", "--config-file=.clang-tidy", str(unit), "--",
+                             *words[1:words.index("-o")], library_of(words[0]), *SHALLOW], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
         return False
@@ -40,15 +40,10 @@ def check(build: pathlib.Path, name: str, entries: list[dict[str, str]]) -> bool
 
 
 def main(build: pathlib.Path) -> int:
-    folders: dict[str, list[dict[str, str]]] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        folders.setdefault(os.path.relpath(os.path.dirname(entry["file"])).replace("/", "-"), []).append(entry)
-    units = [(f"{name}-{first}", entries[first:first + FILES_A_UNIT])
-             for name, entries in folders.items() for first in range(0, len(entries), FILES_A_UNIT)]
+    entries = json.loads((build / "compile_commands.json").read_text())
     (build / "tidy").mkdir(exist_ok=True)
     with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = list(pool.map(lambda unit: check(build, *unit), sorted(units, key=lambda unit: -len(unit[1]))))
-    return int(not all(passed))
+        return int(not all(list(pool.map(lambda entry: check(build, entry), entries))))
 
 
 if __name__ == "__main__":

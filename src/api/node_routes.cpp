@@ -53,7 +53,7 @@ Response log_in(const Call& call) {
   if (!best && !call.cluster.store.spec().on_cloud())
     throw unavailable("no login node is up", "`muster status` shows why.");
   const auto key = checked_ssh_key(call.body().at("public_key")) + " the muster command";
-  const auto has_key = [&](const Person& person) { return std::ranges::count(person.keys, key) > 0; };
+  const auto has_key = [&](const Person& person) { return std::ranges::contains(person.keys, key); };
   if (!has_key(call.caller)) {
     call.people.change(call.who, [&](Roster& roster) -> std::string {
       if (has_key(roster.member(roster.owner))) return "";

@@ -134,7 +134,7 @@ Response admit(const Call& call) {
     auto& person = roster.member(user);
     const bool invited = body.contains("invitation");
     if (invited ? !person.is_invited_by(body.at("invitation"), call.cluster.now())
-                : person.stamp != body.at("stamp"))
+                : person.stamp != body.value("stamp", ""))
       throw anonymous("that is no longer valid", "");
     if (invited) person.invitation.clear();
     if (give_password) {

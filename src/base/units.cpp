@@ -49,7 +49,7 @@ std::optional<double> take_quantity(std::string_view& text, std::span<const Unit
   const auto word = take(text, "abcdefghijklmnopqrstuvwxyz");
   for (const auto& unit : units) {
     const auto spellings = lower(unit.spellings);
-    if (number && std::ranges::count(split(spellings, " "), word) > 0) {
+    if (number && std::ranges::contains(split(spellings, " "), word)) {
       return *number * static_cast<double>(unit.size);
     }
   }

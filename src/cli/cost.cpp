@@ -67,7 +67,7 @@ void print_view(const Json& statement, const std::string& view, std::size_t most
 
 int cost(Context& context) {
   const auto by = context.arguments.value("by");
-  if (by && std::ranges::count(cost_views, *by) == 0)
+  if (by && !std::ranges::contains(cost_views, *by))
     throw input_error(fmt::format("costs cannot be shown by {}", in_quotes(*by)), suggest(*by, cost_views));
   if (context.arguments.has("csv") && context.arguments.has("json"))
     throw input_error("choose either --csv or --json");

@@ -38,7 +38,7 @@ Finding check_cluster(const Context& context, const Site& known) {
 }
 
 bool passes(const std::vector<Finding>& findings) {
-  return std::ranges::count(findings, Level::error, &Finding::level) == 0;
+  return !std::ranges::contains(findings, Level::error, &Finding::level);
 }
 
 std::vector<Finding> check_provider(const Context& context, Sites& sites, const ClusterSpec& wish) {

@@ -14,9 +14,8 @@ namespace {
 /// The user's own file gives the region, network, roles and tags that their account needs.
 ClusterSpec small_cluster(const Context& context) {
   const auto provider = context.arguments.value("provider");
-  auto spec = context.arguments.has("file")
-                  ? wanted_spec(context).value_or(ClusterSpec{})
-                  : default_spec("", provider ? checked_provider(*provider) : "local");
+  const auto described = context.arguments.has("file") ? wanted_spec(context) : std::nullopt;
+  auto spec = described.value_or(default_spec("", provider ? checked_provider(*provider) : "local"));
   spec.name = "selftest-" + os::random_hex(3);
   spec.idle = 1s;
   spec.dns.clear();

@@ -54,7 +54,7 @@ Explanation explain_node(Cluster& cluster, const std::string& name) {
     for (const auto& group : spec.groups) {
       for (int number = 1; number <= group.max; ++number) known.push_back(group.node_name(number));
     }
-    if (std::ranges::count(known, name) > 0) return {name, "off", "No job has needed it yet.", ""};
+    if (std::ranges::contains(known, name)) return {name, "off", "No job has needed it yet.", ""};
     for (const auto& node : cluster.store.live_nodes()) known.push_back(node.name);
     throw not_found(fmt::format("there is no node {}", in_quotes(name)), suggest(name, known));
   }
@@ -78,7 +78,7 @@ Explanation explain_node(Cluster& cluster, const std::string& name) {
   if (!node.note.empty()) answer.why += fmt::format(" Its machine: {}.", node.note);
   Strings labels;
   for (const auto& job : cluster.store.open_jobs()) {
-    if (node.state != NodeState::gone && (std::ranges::count(job.nodes, name) > 0 || job.origin == name))
+    if (node.state != NodeState::gone && (std::ranges::contains(job.nodes, name) || job.origin == name))
       labels.push_back(job.label);
   }
   if (!labels.empty()) {

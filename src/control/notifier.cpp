@@ -20,7 +20,7 @@ constexpr int most_tries = 10;
 
 bool is_alert(const Event& event) {
   static const auto kinds = split("budget paused disk unsuccessful failed lost", " ");
-  return std::ranges::count(kinds, event.kind) > 0;
+  return std::ranges::contains(kinds, event.kind);
 }
 
 bool is_job_mail(const Event& event) { return event.kind == "mail"; }

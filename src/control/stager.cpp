@@ -69,9 +69,8 @@ void Stager::pass() {
     store.transaction([&] { store.save(staging); });
   }
   std::erase_if(due, [](const Staging& staging) { return staging.phase == Staging::Phase::done; });
-  std::erase_if(workers_, [&](const auto& entry) {
-    return std::ranges::count(due, entry.first, &Staging::batch) == 0;
-  });
+  std::erase_if(workers_,
+                [&](const auto& entry) { return !std::ranges::contains(due, entry.first, &Staging::batch); });
   for (const auto& staging : due) {
     if (workers_.size() == copies_at_once) return;
     const auto job = store.jobs_called(staging.batch, 1).at(0);

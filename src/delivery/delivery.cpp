@@ -67,8 +67,8 @@ class HeadDelivery : public Delivery {
                                               "it leads to {}, a loopback or link-local address, which "
                                               "'staging: {{allow: ...}}' in the cluster file does not name",
                                               refused)
-                       : said.empty() ? fmt::format("it ended with status {}", result.status)
-                                      : std::string(said.back().substr(0, 400));
+                       : said.empty()   ? fmt::format("it ended with status {}", result.status)
+                                        : std::string(said.back().substr(0, 400));
     throw Error(printable(
         without_queries(fmt::format("{} to {}: {}", filled(transfer.from), filled(transfer.to), cause))));
   }

@@ -36,10 +36,10 @@ Response pass_on(Visit& visit, const openapi::Operation& operation) {
   request.path = std::string(openapi::root) +
                  request.path.substr(fmt::format("{}/clusters/{}", openapi::root, name).size());
   std::erase_if(request.headers, [](const auto& header) {
-    return std::ranges::count(split("accept-encoding range if-range upgrade connection sec-websocket-key "
-                                    "sec-websocket-version",
-                                    " "),
-                              header.first) == 0;
+    return !std::ranges::contains(split("accept-encoding range if-range upgrade connection sec-websocket-key "
+                                        "sec-websocket-version",
+                                        " "),
+                                  header.first);
   });
   if (!state.fleet.is_own(site) && visit.is_operator()) {
     request.headers[actor_header] = visit.who();

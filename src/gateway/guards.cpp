@@ -10,7 +10,7 @@ void check_host(const Options& options, const os::http::Request& request) {
   const std::string host(parts[0]);
   const bool is_address =
       split(host, ".").size() == 4 && host.find_first_not_of("0123456789.") == std::string::npos;
-  const bool known = host == "localhost" || std::ranges::count(options.names, host) > 0 ||
+  const bool known = host == "localhost" || std::ranges::contains(options.names, host) ||
                      (is_address && (host.starts_with("127.") || !options.on_loopback()));
   if (!known || parts.size() > 2 || (parts.size() == 2 && !parse_integer(parts[1])))
     throw forbidden(fmt::format("this server does not go by the name {}", in_quotes(header)),

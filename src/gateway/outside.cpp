@@ -50,7 +50,7 @@ Json trade_code(const Attempt& attempt, const Json& configuration, const std::st
   const auto methods = configuration.value("token_endpoint_auth_methods_supported", Strings{});
   Strings headers;
   // The form is preferred, since providers differ on how the header is escaped, and CILogon's ids need that.
-  if (!way.client_secret.empty() && std::ranges::count(methods, "client_secret_post") > 0) {
+  if (!way.client_secret.empty() && std::ranges::contains(methods, "client_secret_post")) {
     form["client_secret"] = way.client_secret;
   } else if (!way.client_secret.empty()) {
     headers.push_back("Authorization: Basic " +
@@ -83,7 +83,7 @@ std::string subject_of(const std::string& token, const Attempt& attempt, const J
          "is not signed by the provider with RS256");
   const auto& client = attempt.way.client_id;
   const auto audience = claims.value("aud", Json());
-  demand(claims.value("iss", "") == configuration.at("issuer"), "is from another issuer");
+  demand(claims.value("iss", "") == configuration.value("issuer", ""), "is from another issuer");
   demand(std::count(audience.begin(), audience.end(), client) > 0 && claims.value("azp", client) == client,
          "is for another client");
   demand(wall_time() < claims.value("exp", Time{}) + 1min, "has expired");

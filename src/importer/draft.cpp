@@ -17,7 +17,7 @@ constexpr std::size_t most_subnets = 64;
 constexpr std::size_t most_ranges = 50;
 
 void add_once(Strings& all, const std::string& item, std::size_t most, Setting& source) {
-  if (std::ranges::count(all, item) > 0) return;
+  if (std::ranges::contains(all, item)) return;
   if (all.size() == most) return source.omit(fmt::format("muster takes at most {} of these.", most));
   all.push_back(item);
 }

@@ -57,7 +57,7 @@ void read_logins(Setting& pools, bool head_was_open, Draft& draft) {
     for (auto& subnet : pool["Networking"]["SubnetIds"].items()) draft.add_subnet(subnet);
     if (head_was_open) {
       read_allowed(pool, draft);
-    } else if (auto& range = pool["Ssh"]["AllowedIps"]; std::ranges::count(spec.allow, range.text()) == 0) {
+    } else if (auto& range = pool["Ssh"]["AllowedIps"]; !std::ranges::contains(spec.allow, range.text())) {
       range.omit("it would reach the head too, which let in fewer. If that is fine, add it to 'allow:'.");
     }
   }

@@ -50,8 +50,8 @@ int Setting::integer(int least, int most) {
 
 bool Setting::boolean() {
   const auto written = lower(text());
-  if (std::ranges::count(split("true yes on 1", " "), written) > 0) return true;
-  if (!*this || std::ranges::count(split("false no off 0", " "), written) > 0) return false;
+  if (std::ranges::contains(split("true yes on 1", " "), written)) return true;
+  if (!*this || std::ranges::contains(split("false no off 0", " "), written)) return false;
   throw error("must be true or false");
 }
 
@@ -72,7 +72,7 @@ void Setting::omit(std::string_view why) {
 }
 
 void Setting::note(std::string_view why) {
-  if (*this && std::ranges::count(remarks_, why) == 0) remarks_.emplace_back(why);
+  if (*this && !std::ranges::contains(remarks_, why)) remarks_.emplace_back(why);
 }
 
 void Setting::collect(const Reasons& reasons, std::vector<Omission>& all) const {
@@ -80,7 +80,7 @@ void Setting::collect(const Reasons& reasons, std::vector<Omission>& all) const 
   if (omitted_) return;
   if (!read_ && remarks_.empty()) {
     const auto reason = std::ranges::find_if(
-        reasons, [&](const Reason& each) { return std::ranges::count(split(each.keys, " "), key_) > 0; });
+        reasons, [&](const Reason& each) { return std::ranges::contains(split(each.keys, " "), key_); });
     if (reason != reasons.end()) return all.push_back({path_, std::string(reason->why)});
     if (members_.empty()) return all.push_back({path_, "muster does not know this setting."});
   }

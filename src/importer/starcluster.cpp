@@ -118,7 +118,7 @@ class Template {
     }
   }
 
-  bool includes(const Setting& section) const { return std::ranges::count(chain_, &section) > 0; }
+  bool includes(const Setting& section) const { return std::ranges::contains(chain_, &section); }
 
   Setting& operator[](const std::string& key) const {
     const auto found = settings_.find(key);
@@ -221,7 +221,7 @@ void omit_other_sections(Setting& root, const Template& cluster) {
       section.omit("muster does not take over an existing volume. Copy its files to /shared.");
     } else if (kind == "plugin") {
       section.omit("muster has no plugins. Use 'packages:', 'setup:' or 'startup:'.");
-    } else if (kind == "permission" && std::ranges::count(rules, name, trim) == 0) {
+    } else if (kind == "permission" && !std::ranges::contains(rules, name, trim)) {
       section.omit("this template does not use it.");
     }
   }

@@ -64,14 +64,14 @@ void Draft::check_filled(const Pattern& text) {
 }
 
 bool Draft::has_feature(const std::string& word) const {
-  return std::ranges::count(setting.choices.features, word) > 0 ||
+  return std::ranges::contains(setting.choices.features, word) ||
          (setting.choices.any_type && is_shaped_like_type(word));
 }
 
 bool Draft::want(const std::string& word) {
   auto& features = request.needs.features;
   if (has_feature(word)) {
-    if (std::ranges::count(features, word) == 0) features.push_back(word);
+    if (!std::ranges::contains(features, word)) features.push_back(word);
   } else if (word.starts_with("arch=") || !arch_of(word).empty()) {
     want_arch(word);
     return !arch_of(word).empty();
@@ -95,9 +95,9 @@ void Draft::want_arch(const std::string& word) {
 
 void Draft::want_queue(std::string_view queue) {
   const auto& groups = setting.choices.groups;
-  if (std::ranges::count(groups, queue) == 0) return set_aside("no group has that queue's name");
+  if (!std::ranges::contains(groups, queue)) return set_aside("no group has that queue's name");
   std::erase_if(request.needs.features,
-                [&](const auto& word) { return std::ranges::count(groups, word) > 0; });
+                [&](const auto& word) { return std::ranges::contains(groups, word); });
   want(std::string(queue));
 }
 

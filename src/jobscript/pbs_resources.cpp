@@ -111,7 +111,7 @@ PbsResources::Chunks PbsResources::read_chunks(std::string_view text) {
 void PbsResources::place_chunks() {
   auto& request = draft_.request;
   auto& needs = request.needs;
-  const auto placed = [&](const char* how) { return std::ranges::count(placement_, how) > 0; };
+  const auto placed = [&](const char* how) { return std::ranges::contains(placement_, how); };
   Chunks all{.count = 0}, most{.count = 0};
   for (const auto& chunks : chunks_) {
     const int cpus = chunks.cpus > 0 ? chunks.cpus : std::max(chunks.processes, 1);

@@ -116,7 +116,7 @@ class SlurmReader {
   void read_partitions(const std::string& list) {
     Strings known;
     for (const auto& name : pieces(list, ",")) {
-      if (name == "all" || std::ranges::count(draft_.setting.choices.groups, name) > 0) {
+      if (name == "all" || std::ranges::contains(draft_.setting.choices.groups, name)) {
         known.push_back(name);
       } else {
         draft_.set_aside(fmt::format("no group is called {}", in_quotes(name)));
@@ -185,7 +185,7 @@ class SlurmReader {
         not_valid(event, "an event such as BEGIN, END, FAIL or ALL");
     }
     const auto has = [&](const char* event) {
-      return std::ranges::count(events, event) + std::ranges::count(events, "all") > 0;
+      return std::ranges::contains(events, event) || std::ranges::contains(events, "all");
     };
     request_.mail = {request_.mail.to, has("begin"), has("end"), has("fail")};
   }

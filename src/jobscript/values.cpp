@@ -28,7 +28,7 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool among(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, " "), word) > 0;
+  return std::ranges::contains(split(list, " "), word);
 }
 
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {

@@ -91,7 +91,7 @@ Catalog parse_catalog(std::string_view text, const std::string& file, const std:
   Strings heading;
   std::set<std::string> regions;
   for (const auto& cells : parse_csv(text, separator)) {
-    if (std::ranges::count(heading, "vcpus") == 0) {
+    if (!std::ranges::contains(heading, "vcpus")) {
       heading.clear();
       for (const auto& cell : cells.cells) std::ranges::replace(heading.emplace_back(lower(cell)), ' ', '_');
       continue;

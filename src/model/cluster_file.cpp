@@ -34,7 +34,7 @@ std::string checked_feature(const std::string& feature) {
 }
 
 std::string checked_group_name(const std::string& name) {
-  if (std::ranges::count(split("all head login", " "), name) > 0) {
+  if (std::ranges::contains(split("all head login", " "), name)) {
     throw input_error(fmt::format("a group cannot be called {}", in_quotes(name)),
                       "That name has a meaning of its own. Choose another, such as 'main'.");
   }
@@ -160,7 +160,7 @@ std::string checked_name(const std::string& name) {
 
 std::string checked_provider(const std::string& provider) {
   const Strings known{"local", "aws", "gcp", "azure", "oci"};
-  if (std::ranges::count(known, lower(provider)) == 0) {
+  if (!std::ranges::contains(known, lower(provider))) {
     throw input_error(fmt::format("unknown provider {}", in_quotes(provider)), suggest(provider, known));
   }
   return lower(provider);

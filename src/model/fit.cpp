@@ -66,7 +66,7 @@ std::vector<Candidate> candidates(const Needs& needs, const ClusterSpec& wish,
     const auto first = all.size();
     for (const auto& type : types) {
       const bool named =
-          wish.automatic ? std::ranges::count(needs.features, type.name) > 0 : type.name == model.type;
+          wish.automatic ? std::ranges::contains(needs.features, type.name) : type.name == model.type;
       const bool holds = wish.automatic || (model.type.empty() && type.cpus >= model.cpus &&
                                             type.memory >= model.memory && type.gpus == 0);
       if (named ? !needs.arch.empty() && type.arch != arch
@@ -113,7 +113,7 @@ std::vector<std::pair<Group, Fit>> best_machines(const Needs& needs, const Clust
   for (const auto& feature : needs.features) {
     const auto lacks = [&](const Candidate& each) {
       return feature != each.type->name && feature != each.model->name &&
-             std::ranges::count(each.model->features, feature) == 0;
+             !std::ranges::contains(each.model->features, feature);
     };
     if (!std::ranges::all_of(all, lacks)) std::erase_if(all, lacks);
   }

@@ -14,15 +14,16 @@ constexpr std::size_t longest_user_name = 32;
 /// Accounts and groups that Debian, its cloud images or muster's packages may make.
 bool is_the_systems(const std::string& name) {
   return name.starts_with("systemd-") ||
-         std::ranges::count(split("adm admin audio backup bin cdrom crontab daemon debian dialout dip disk "
-                                  "fax floppy games gnats "
-                                  "input irc kmem kvm list lp mail man messagebus munge mysql netdev news "
-                                  "nobody nogroup operator "
-                                  "plugdev polkitd proxy rdma render root sasl sgx shadow slurm src ssh sshd "
-                                  "staff statd sudo sync sys "
-                                  "tape tcpdump tty users utmp uucp uuidd video voice www-data",
-                                  " "),
-                            name) > 0;
+         std::ranges::contains(
+             split("adm admin audio backup bin cdrom crontab daemon debian dialout dip disk "
+                   "fax floppy games gnats "
+                   "input irc kmem kvm list lp mail man messagebus munge mysql netdev news "
+                   "nobody nogroup operator "
+                   "plugdev polkitd proxy rdma render root sasl sgx shadow slurm src ssh sshd "
+                   "staff statd sudo sync sys "
+                   "tape tcpdump tty users utmp uucp uuidd video voice www-data",
+                   " "),
+             name);
 }
 
 bool has_the_form(const std::string& name) {
@@ -131,7 +132,7 @@ std::string checked_ssh_key(const std::string& text) {
     return std::isalnum(c) != 0 || c == '+' || c == '/' || c == '=';
   };
   if (words.size() < 2 || line.size() > 4096 || line.find('\n') != std::string_view::npos ||
-      std::ranges::count(types, words[0]) == 0 || !words[1].starts_with("AAAA") || words[1].size() < 68 ||
+      !std::ranges::contains(types, words[0]) || !words[1].starts_with("AAAA") || words[1].size() < 68 ||
       words[1].size() % 4 != 0 || !std::ranges::all_of(words[1], is_base64)) {
     throw input_error("that is not one whole ssh public key",
                       "It is one line that starts like 'ssh-ed25519 AAAA', as in ~/.ssh/id_ed25519.pub.");
@@ -149,7 +150,7 @@ std::string checked_password(const std::string& password) {
 
 bool checked_role(const std::string& role) {
   const auto among = [&](std::string_view words) {
-    return std::ranges::count(split(words, ","), lower(role)) > 0;
+    return std::ranges::contains(split(words, ","), lower(role));
   };
   if (among("admin,administrator")) return true;
   // A class list's own roles give nobody sudo.

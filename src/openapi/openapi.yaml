@@ -1,4 +1,4 @@
-# The web API. The gateway and the controller route by this, the app's types come from it, and web/describe.mjs
+# The web API. The gateway and the controller route by this, the app's types come from it, and web/describe.ts
 # turns it into OpenAPI 3.1. It is short for that in these ways:
 #   - A type is `string`, `integer`, `number`, `boolean` or a schema's name, with ? after it if it may be null.
 #     [T] is a list, {"*": T} a map, "a|b" one of those words, and any other map an object with just those keys.

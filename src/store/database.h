@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+// After that, which these use and do not include.
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/Statement.h>
 #include <fmt/format.h>

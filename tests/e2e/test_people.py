@@ -67,7 +67,7 @@ def test_removal_ends_every_way_in_at_once_and_keeps_the_files(muster, lab):
     held = script("POST", "jobs", "#SBATCH --hold\ntrue")["id"]
     muster.await_job(job, "running")
     terminal = bob.terminal("small-1")
-    terminal.sh("setsid nohup sleep 600 >/dev/null & echo exit >>~/.bashrc; ssh login-1 true")
+    terminal.sh("setsid nohup sleep 600 &>/dev/null & echo exit >>~/.bashrc")
     link = muster("user", "invite", "bob").strip()
 
     assert "/home/bob is kept" in refusal(muster, "user", "remove", "bob")

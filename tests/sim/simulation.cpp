@@ -270,7 +270,7 @@ class Simulation {
   void check_hastening(const fakes::FakeScheduler::Task& task) {
     for (const auto& [name, place] : scheduler_.places) {
       const bool runs_on = place.hung && provider_.alive(place.machine) && place.slot.down &&
-                           std::ranges::count(task.machines, place.machine) > 0;
+                           std::ranges::contains(task.machines, place.machine);
       require(!runs_on, "a job is not hurried while a hung node still runs it: " + name);
     }
   }

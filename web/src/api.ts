@@ -1,17 +1,13 @@
-import type { components, operations } from "../../build/web/openapi";
+import type { Replies, Schemas } from "../../build/web/openapi";
 
-export type Schemas = components["schemas"];
+export type { Schemas };
 export type Cluster = Schemas["Cluster"];
 export type Job = Schemas["Job"];
 export type Person = Schemas["Person"];
 export type Session = Schemas["Session"];
 
 /** What an operation of the API answers with. */
-export type Reply<Id extends keyof operations> = operations[Id]["responses"] extends {
-  200: { content: { "application/json": infer Body } };
-}
-  ? Body
-  : never;
+export type Reply<Id extends keyof Replies> = Replies[Id];
 
 export class Failure extends Error {
   constructor(

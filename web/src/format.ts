@@ -40,6 +40,8 @@ export const capital = (text: string): string => text.charAt(0).toUpperCase() + 
 /** muster's messages start in lower case, and lack a full stop. */
 export const sentence = (text: string): string => capital(text) + (/[.?\n]$|\n|^$/.test(text) ? "" : ".");
 
+export const pixels = (count: number): string => `${count}px`;
+
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 export const places: Record<string, string> = { local: "This computer", aws: "Amazon Web Services" };

@@ -1,5 +1,5 @@
 // The pieces that every page is made of.
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren, JSX, TargetedEvent, TargetedSubmitEvent } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Failure } from "./api";
 import { capital, sentence } from "./format";
@@ -136,7 +136,7 @@ export function Field({ label, hint, children }: Parent & { label: string; hint?
   );
 }
 
-export function Check({ label, ...rest }: { label: string } & JSX.InputHTMLAttributes<HTMLInputElement>): JSX.Element {
+export function Check({ label, ...rest }: { label: string; name?: string; value?: string; checked?: boolean; defaultChecked?: boolean; onChange?: () => void }): JSX.Element {
   return (
     <label class="check">
       <input type="checkbox" {...rest} /> {label}
@@ -158,7 +158,7 @@ interface FormProps extends Parent {
 
 export function Form({ action, danger, onSubmit, onCancel, children }: FormProps): JSX.Element {
   const { busy, failure, run } = useAction();
-  const submit = (event: JSX.TargetedSubmitEvent<HTMLFormElement>): void => {
+  const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     const data = new FormData(event.currentTarget);
     run(() => onSubmit(Object.fromEntries(data) as Fields, data));
@@ -238,7 +238,7 @@ export function Pick({
   onPick: (files: File[]) => void;
 }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
-  const take = ({ currentTarget }: JSX.TargetedEvent<HTMLInputElement>): void => {
+  const take = ({ currentTarget }: TargetedEvent<HTMLInputElement>): void => {
     onPick([...(currentTarget.files ?? [])]);
     currentTarget.value = "";
   };

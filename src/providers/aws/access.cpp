@@ -69,8 +69,7 @@ void open_inside(const Work& work, const std::string& group) {
   // EFA needs the outward rule too, although all traffic may leave.
   for (const auto& [action, list] : {std::pair{"AuthorizeSecurityGroupIngress", "ipPermissions"},
                                      {"AuthorizeSecurityGroupEgress", "ipPermissionsEgress"}}) {
-    if (existing != nullptr &&
-        std::ranges::count(texts(existing->facts, list, "groups/0/groupId"), group) > 0)
+    if (existing != nullptr && std::ranges::contains(texts(existing->facts, list, "groups/0/groupId"), group))
       continue;
     work.ensure(action,
                 {{"GroupId", group},

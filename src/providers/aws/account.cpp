@@ -97,7 +97,7 @@ constexpr std::array quotas{
 std::string quota_code(const Group& group) {
   const auto series = group.type.substr(0, group.type.find_first_of("0123456789-"));
   const auto* quota = std::find_if(quotas.begin(), quotas.end() - 1, [&](const Quota& each) {
-    return std::ranges::count(split(each.series, " "), series) > 0;
+    return std::ranges::contains(split(each.series, " "), series);
   });
   return group.spot ? quota->spot : quota->on_demand;
 }

@@ -21,11 +21,9 @@ struct Service {
 
 /// A second of these would make a second thing. The caller has to look instead.
 bool makes_twins(const std::string& action) {
-  return std::ranges::count(
-             split(
-                 "CreateVpc CreateInternetGateway AllocateAddress CreateVpcPeeringConnection CreateSnapshot",
-                 " "),
-             action) > 0;
+  return std::ranges::contains(
+      split("CreateVpc CreateInternetGateway AllocateAddress CreateVpcPeeringConnection CreateSnapshot", " "),
+      action);
 }
 
 Failure refusal(const std::string& action, const os::web::Reply& reply, const Json& body) {

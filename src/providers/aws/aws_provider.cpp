@@ -214,7 +214,7 @@ class AwsProvider : public Provider {
     copies_age_ = {};
     const std::scoped_lock lock(mutex_);
     for (const auto& copy : copies_.value_or(std::vector<Copy>{})) {
-      if (wall_time() < copy.created + lag && std::ranges::count(listed_now, copy.id, &Copy::id) == 0)
+      if (wall_time() < copy.created + lag && !std::ranges::contains(listed_now, copy.id, &Copy::id))
         listed_now.push_back(copy);
     }
     const bool news = !copies_ || std::ranges::count_if(*copies_, is_pending) !=

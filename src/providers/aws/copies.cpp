@@ -23,7 +23,7 @@ std::vector<Copy> list_copies(const Api& api, const Site& site) {
     const auto taken = parse_utc(text(snapshot.facts, "startTime"));
     if (snapshot.is_data()) {
       copies.push_back({snapshot.id, "", taken, state_of(snapshot)});
-    } else if (std::ranges::count(image_disks, snapshot.id) == 0 && snapshot.state != "pending" &&
+    } else if (!std::ranges::contains(image_disks, snapshot.id) && snapshot.state != "pending" &&
                wall_time() > taken + 1h) {
       // Deregistering an image leaves its disk, and the bill for that.
       copies.push_back({snapshot.id, snapshot.tag(tag::image_key), taken, Copy::State::failed});

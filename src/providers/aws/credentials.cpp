@@ -21,7 +21,7 @@ std::map<std::string, std::string> profile() {
   const auto read = [&](const char* variable, const char* usual, const Strings& sections) {
     const auto path = os::environment(variable).value_or(os::environment("HOME").value_or("") + usual);
     for (const auto& entry : parse_ini(os::read_tail(path, 16 * mebibyte))) {
-      if (std::ranges::count(sections, entry.section) > 0) settings[entry.key] = entry.value;
+      if (std::ranges::contains(sections, entry.section)) settings[entry.key] = entry.value;
     }
   };
   read(

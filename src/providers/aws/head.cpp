@@ -40,7 +40,7 @@ Resource launch_head(const Work& work, const HeadKeys& keys, const Strings& grou
                         work.have.find("data") != nullptr ? 1 : work.layout.zones.size());
   for (const auto& type : spec.head.types()) {
     for (const auto& zone : zones) {
-      const auto subnet = std::ranges::count(zone.types, type) > 0 ? subnet_in(zone) : "";
+      const auto subnet = std::ranges::contains(zone.types, type) ? subnet_in(zone) : "";
       if (subnet.empty()) continue;
       Resource head;
       const auto parameters = run_parameters(

@@ -47,8 +47,8 @@ Resource resource_from(Kind kind, Json facts) {
 /// These stay listed for a while.
 bool has_ended(const Resource& resource) {
   const bool never_came = resource.state == "failed" && resource.kind != Kind::image;
-  return never_came || std::ranges::count(split("terminated deleted deregistered rejected expired", " "),
-                                          resource.state) > 0;
+  return never_came || std::ranges::contains(split("terminated deleted deregistered rejected expired", " "),
+                                             resource.state);
 }
 
 Json file_systems(const Api& api) {

@@ -26,7 +26,7 @@ std::vector<Launcher::Choice> Launcher::choices(const Group& group, const std::s
     if (spot ? !group.spot : group.spot && !group.or_on_demand) continue;
     for (const auto& type : group.types()) {
       for (const auto& zone : layout_.zones) {
-        if (zone.node_subnet.empty() || std::ranges::count(zone.types, type) == 0 ||
+        if (zone.node_subnet.empty() || !std::ranges::contains(zone.types, type) ||
             (!only_zone.empty() && zone.name != only_zone))
           continue;
         if (group.hardware.clustered && !zone.placement.empty()) all.push_back({type, &zone, spot, true});

@@ -12,8 +12,8 @@ MUSTER_DEFINE_JSON(Layout, account, endpoint, vpc, range, zones, images, public_
 std::string image_index(const Group& group) { return group.arch + " " + group.image; }
 
 bool Layout::serves(const Group& group) const {
-  return std::ranges::any_of(
-      zones, [&](const Zone& zone) { return std::ranges::count(zone.types, group.type) > 0; });
+  return std::ranges::any_of(zones,
+                             [&](const Zone& zone) { return std::ranges::contains(zone.types, group.type); });
 }
 
 const Image& Layout::image_of(const Group& group) const {

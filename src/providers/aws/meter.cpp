@@ -74,9 +74,9 @@ Money TransferMeter::read() {
 Money growing_storage(const ClusterSpec& spec, const std::vector<Copy>& copies) {
   Money hourly = spec.storage.managed ? file_system_price(used_of("/home")) : Money{};
   // Each snapshot after the first holds only what changed.
-  if (std::ranges::count(copies, "", &Copy::key) > 0) hourly += snapshot_price(used_of(layout::state));
+  if (std::ranges::contains(copies, "", &Copy::key)) hourly += snapshot_price(used_of(layout::state));
   for (const auto& builder : spec.builders()) {
-    if (std::ranges::count(copies, builder.image_key(), &Copy::key) > 0)
+    if (std::ranges::contains(copies, builder.image_key(), &Copy::key))
       hourly += snapshot_price(builder.disk);
   }
   return hourly;

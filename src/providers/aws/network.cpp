@@ -54,8 +54,7 @@ std::string make_subnet(const Work& work, const std::string& side, const std::st
 
 void use_route_table(const Work& work, const std::string& side, const std::string& table,
                      const std::string& subnet) {
-  if (std::ranges::count(texts(facts_of(work, side + "-routes"), "associationSet", "subnetId"), subnet) ==
-      0) {
+  if (!std::ranges::contains(texts(facts_of(work, side + "-routes"), "associationSet", "subnetId"), subnet)) {
     work.ensure("AssociateRouteTable", {{"RouteTableId", table}, {"SubnetId", subnet}});
   }
 }
@@ -118,7 +117,7 @@ void make_peering(const Work& work, const std::string& vpc,
       {{"VpcId", vpc}, {"PeerVpcId", peer}});
   const auto reaches = [&](const Strings& states) {
     return await_part(work.api, work.site.id, Kind::peering, link, "the peering",
-                      [&](const Resource& now) { return std::ranges::count(states, now.state) > 0; });
+                      [&](const Resource& now) { return std::ranges::contains(states, now.state); });
   };
   if (reaches({"pending-acceptance", "provisioning", "active"}).state == "pending-acceptance")
     work.call("AcceptVpcPeeringConnection", {{"VpcPeeringConnectionId", link}});

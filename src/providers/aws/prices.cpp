@@ -27,7 +27,7 @@ std::optional<Money> on_demand(const Json& product) {
 
 /// The built-in prices are those of the cheapest regions. No other is twice as dear.
 Money table_price(const Api& api, Money price) {
-  return price * (std::ranges::count(split("us-east-1 us-east-2 us-west-2", " "), api.region) > 0 ? 1 : 2);
+  return price * (std::ranges::contains(split("us-east-1 us-east-2 us-west-2", " "), api.region) ? 1 : 2);
 }
 
 const Tags plain_linux{{"operatingSystem", "Linux"},

@@ -139,7 +139,7 @@ void choose_zones(const ClusterSpec& spec, const Inventory& existing, bool own_n
                     : head != nullptr ? text(head->facts, "placement/availabilityZone")
                                       : "";
   const auto offers = [](const Zone& zone, const std::string& type) {
-    return std::ranges::count(zone.types, type) > 0;
+    return std::ranges::contains(zone.types, type);
   };
   const auto in_use = [&](const Zone& zone) { return existing.find("private-" + zone.name) != nullptr; };
   std::ranges::stable_sort(zones, std::greater(), [&](const Zone& zone) {

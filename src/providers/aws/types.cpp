@@ -49,7 +49,7 @@ Offers describe(const Api& api, const std::set<std::string>& patterns) {
 /// Only what follows from the type.
 Group shape_from(const Json& facts) {
   const auto has = [&](const char* path, const char* word) {
-    return std::ranges::count(texts(facts, path), word) > 0;
+    return std::ranges::contains(texts(facts, path), word);
   };
   const auto memory = number(facts, "memoryInfo/sizeInMiB") * mebibyte;
   const bool nvidia = text(facts, "gpuInfo/gpus/0/manufacturer") == "NVIDIA";

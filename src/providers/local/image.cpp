@@ -29,7 +29,7 @@ void make_etc(const os::Path& etc) {
   fs::create_directories(etc / "openmpi");
   for (const auto& entry : fs::directory_iterator("/etc")) {
     const auto name = entry.path().filename();
-    if (std::ranges::count(own, name.string()) > 0) continue;
+    if (std::ranges::contains(own, name.string())) continue;
     fs::create_symlink(entry.is_symlink() ? fs::read_symlink(entry) : "/.host/etc" / name, etc / name);
   }
   os::write_file(etc / "passwd", embedded::passwd);

@@ -15,7 +15,7 @@ std::string features_of(const Group& group) {
   Strings all{group.name, "arch=" + (group.arch.empty() ? os::own_architecture() : group.arch)};
   if (!group.type.empty()) all.push_back(group.type);
   for (const auto& feature : group.features) {
-    if (std::ranges::count(all, feature) == 0) all.push_back(feature);
+    if (!std::ranges::contains(all, feature)) all.push_back(feature);
   }
   return fmt::format("{}", fmt::join(all, ","));
 }

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { JSX, TargetedEvent } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, Failure, send, within, type Cluster, type Job, type Reply } from "../api";
 import { duration, moment } from "../format";
@@ -55,7 +55,7 @@ function Output({
   useLayoutEffect(() => {
     if (box.current && read.current.follows) box.current.scrollTop = box.current.scrollHeight;
   }, [text]);
-  const onScroll = ({ currentTarget: pre }: JSX.TargetedEvent<HTMLPreElement>): void => {
+  const onScroll = ({ currentTarget: pre }: TargetedEvent<HTMLPreElement>): void => {
     read.current.follows = pre.scrollTop + pre.clientHeight > pre.scrollHeight - 30;
   };
   const title = stream === "output" ? "Output" : "Errors";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { within, type Cluster, type Job, type Reply } from "../api";
-import { counted, duration, moment, now } from "../format";
+import { counted, duration, moment, now, pixels } from "../format";
 import { useLoaded, useSettled } from "../hooks";
 import type { Live } from "../live";
 import { Badge, Choice, Empty, Problem, verbatim, Waiting } from "../parts";
@@ -19,7 +19,7 @@ export const ranFor = ({ started, finished, state }: Job): string =>
 
 function Row({ cluster, job, place }: { cluster: Cluster; job: Job; place: number }): JSX.Element {
   return (
-    <div role="row" aria-rowindex={place + 2} style={{ top: place * rowHeight }}>
+    <div role="row" aria-rowindex={place + 2} style={{ top: pixels(place * rowHeight) }}>
       <span role="cell">{job.id}</span>
       <span role="cell">
         <a href={href("clusters", cluster.name, "jobs", job.id)}>{job.name || "(no name)"}</a>
@@ -58,7 +58,7 @@ function List({
     within(cluster, ["jobs"], { show, search, skip, limit: 2 * page }),
     live.job_changes,
   );
-  const last = useRef<Reply<"list_jobs"> & { skip: number }>();
+  const last = useRef<Reply<"list_jobs"> & { skip: number }>(undefined);
   if (loaded.value) last.current = { ...loaded.value, skip };
   if (loaded.failure) return <Problem failure={loaded.failure} />;
   if (!last.current) return <Waiting />;
@@ -89,7 +89,7 @@ function List({
           tabIndex={0}
           onScroll={(event) => setFirst(Math.floor(event.currentTarget.scrollTop / rowHeight))}
         >
-          <div style={{ height: Math.min(total, mostRows) * rowHeight }}>
+          <div style={{ height: pixels(Math.min(total, mostRows) * rowHeight) }}>
             {jobs.map(
               (job, index) =>
                 near(from + index) && <Row key={job.id} cluster={cluster} job={job} place={from + index} />,

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { pixels } from "../format";
 import type { Node } from "../live";
 import { toneOf } from "../parts";
 
@@ -68,7 +69,7 @@ export function Swarm({
     <div class="swarm">
       <canvas
         ref={canvas}
-        style={{ height: width ? height : 0 }}
+        style={{ height: pixels(width ? height : 0) }}
         tabIndex={0}
         role="application"
         aria-label={`The nodes of ${group}. Arrow keys move, and Enter opens one.`}
@@ -78,7 +79,10 @@ export function Swarm({
         onClick={(event) => pick(placeAt(event))}
       />
       {pointed !== undefined && pointed < places.length && (
-        <span class="cursor" style={{ left, top, width: side - 2, height: side - 2 }} />
+        <span
+          class="cursor"
+          style={{ left: pixels(left), top: pixels(top), width: pixels(side - 2), height: pixels(side - 2) }}
+        />
       )}
       <small role="status">
         {node

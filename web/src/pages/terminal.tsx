@@ -22,7 +22,7 @@ async function loadXterm(): Promise<typeof import("../xterm")> {
 
 function Screen({ cluster, node, leave }: { cluster: Cluster; node: string; leave: () => void }): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
-  const terminal = useRef<Terminal>();
+  const terminal = useRef<Terminal>(undefined);
   const held = useRef(false);
   const [control, setControl] = useState(false);
   const [attempt, setAttempt] = useState(0);
@@ -50,7 +50,7 @@ function Screen({ cluster, node, leave }: { cluster: Cluster; node: string; leav
         location.origin.replace("http", "ws") +
           within(cluster, ["nodes", node, "terminal"], { columns: screen.cols, rows: screen.rows }),
       );
-      const send = (message: string | Uint8Array): void =>
+      const send = (message: string | BufferSource): void =>
         void (socket.readyState === WebSocket.OPEN && socket.send(message));
       let opened = false;
       socket.binaryType = "arraybuffer";
@@ -123,7 +123,7 @@ export function TerminalPage({ cluster, live, node }: { cluster: Cluster; live: 
     )
     .sort((a, b) => rank[a.role] - rank[b.role] || byName(a.name, b.name))
     .map(({ name }) => name);
-  const usual = useRef<string>();
+  const usual = useRef<string | undefined>(undefined);
   const chosen = node ?? (usual.current ??= names[0]);
   if (!chosen)
     return (

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { readFileSync } from "node:fs";
-import { hasManyIds, test } from "./rig.mjs";
+import { hasManyIds, test } from "./rig.js";
 
 const markup = "<img src=x onerror=alert(1)>";
 

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { readFileSync } from "node:fs";
-import { hasManyIds, test } from "./rig.mjs";
+import { hasManyIds, test } from "./rig.js";
 
 async function signInAtProvider(person, login) {
   await person.press("Continue with Campus");

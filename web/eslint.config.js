@@ -1,7 +1,8 @@
 import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
-export default typescript.config(js.configs.recommended, typescript.configs.recommended, {
+export default defineConfig(js.configs.recommended, typescript.configs.recommended, {
   rules: {
     // The compiler checks the source for this, and the rest runs in both Node and a page.
     "no-undef": "off",
