@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <climits>
+
 #include "os/acting.h"
 #include "os/web.h"
 
@@ -73,6 +75,8 @@ struct Place {
     if (call.request.parameter(parameter).empty()) throw input_error(fmt::format("{} is missing", parameter));
     if (asked.parent_path() == "/home") throw forbidden("a home cannot be changed as a whole");
     folder = reach(asked.parent_path(), O_DIRECTORY);
+    must(::faccessat(folder.get(), ".", X_OK, AT_EACCESS), "enter", asked.parent_path());
+    if (asked.filename().string().size() > NAME_MAX) throw failure(ENAMETOOLONG, "use", asked);
   }
   os::Path path() const { return folder.path() / asked.filename(); }
   void check_free() const {

@@ -1,6 +1,7 @@
 #include "cli/cluster_source.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "model/cluster_file.h"
 #include "model/json.h"
@@ -10,7 +11,7 @@ namespace muster::cli {
 std::string read_input(const std::string& path, std::size_t limit) {
   if (std::filesystem::is_directory(path)) throw input_error(fmt::format("{} is a folder, not a file", path));
   try {
-    return os::read_file(path == "-" ? "/dev/stdin" : path, limit + 1);
+    return path == "-" ? os::read_all(STDIN_FILENO, limit + 1) : os::read_file(path, limit + 1);
   } catch (const Error& error) {
     throw input_error(error.what(), "Check the file's name.");
   }

@@ -38,13 +38,14 @@ export const counted = (count: number, noun: string): string =>
 export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** muster's messages start in lower case, and lack a full stop. */
-export const sentence = (text: string): string => capital(text) + (/[.?\n]$|\n|^$/.test(text) ? "" : ".");
+export const sentence = (text: string): string =>
+  capital(text.replace(/:\s*$/, "")) + (/[.?\n]$|\n|^$/.test(text) ? "" : ".");
 
 export const pixels = (count: number): string => `${count}px`;
 
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
-export const places: Record<string, string> = { local: "This computer", aws: "Amazon Web Services" };
+export const places: Record<string, string> = { local: "This computer", aws: "Amazon (AWS)" };
 
 /** For a spreadsheet, which must take no cell for a formula. */
 export function csv(rows: string[][]): string {

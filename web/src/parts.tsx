@@ -136,7 +136,17 @@ export function Field({ label, hint, children }: Parent & { label: string; hint?
   );
 }
 
-export function Check({ label, ...rest }: { label: string; name?: string; value?: string; checked?: boolean; defaultChecked?: boolean; onChange?: () => void }): JSX.Element {
+export function Check({
+  label,
+  ...rest
+}: {
+  label: string;
+  name?: string;
+  value?: string;
+  checked?: boolean;
+  defaultChecked?: boolean;
+  onChange?: () => void;
+}): JSX.Element {
   return (
     <label class="check">
       <input type="checkbox" {...rest} /> {label}

@@ -44,7 +44,7 @@ export const kind = (name: string, cpus: number, memory: number, max: number, sp
 export const templates: Record<string, Template> = {
   teaching: {
     title: "Teaching",
-    about: "Small nodes that stay warm through a class, with a limit for each student.",
+    about: "Many small nodes for a class, which stay up between one exercise and the next.",
     answers: { name: "class", eachUser: "10", idle: "10m", serve: true, kinds: [kind("small", 2, 4, 30)] },
   },
   throughput: {
@@ -64,6 +64,11 @@ export const templates: Record<string, Template> = {
     answers: { name: "gpu", kinds: [kind("gpu", 4, 16, 4)] },
     cloudType: "g5.xlarge",
   },
+};
+
+const models: Record<string, string> = {
+  "c5n.18xlarge": "72 CPUs, 192 GB of memory and a 100-gigabit network",
+  "g5.xlarge": "an NVIDIA A10G, 4 CPUs and 16 GB of memory",
 };
 
 export const usual: Answers = {
@@ -93,6 +98,24 @@ const list = (text: string): string =>
 function kindLine({ name, cpus, memory, type, max, spare }: NodeKind, cloud: boolean): string {
   const shape = cloud && type ? `type: ${scalar(type)}` : `cpus: ${scalar(cpus)}, memory: ${scalar(memory + "G")}`;
   return `  ${scalar(name)}: {${shape}, max: ${scalar(max)}${cloud && spare ? ", spot: prefer" : ""}}`;
+}
+
+/** What the answers come to, in words. */
+export function summaryOf({ provider, kinds, eachUser, idle, serve }: Answers): string[] {
+  const cloud = provider !== "local";
+  const nodes = kinds.map(({ max, cpus, memory, type, spare }) => {
+    const shape = cloud && type ? (models[type] ?? `the model ${type}`) : `${cpus} CPUs and ${memory} GB of memory`;
+    return `Up to ${max} nodes, each with ${shape}${cloud && spare ? ", on spare capacity when there is some" : ""}`;
+  });
+  return [
+    ...nodes,
+    idle === "auto"
+      ? "Nodes start for jobs, and end soon after them"
+      : "Nodes start for jobs, and wait a while for the next",
+    "Slurm, MPI, compilers, and files that every node shares",
+    ...(cloud && eachUser ? [`At most $${eachUser} for each person's jobs`] : []),
+    ...(cloud && serve ? ["This app at the cluster's own address, for its members"] : []),
+  ];
 }
 
 export function fileFor(answers: Answers): string {

@@ -90,6 +90,9 @@ test("from the wizard, through a member's job and terminal, to nothing", async (
   await ada.sees("Completed");
   await ada.press("hello.sh");
   await ada.sees("goodbye");
+  await ada.press("Terminal");
+  await ada.sees("status=130");
+  await ada.page.goBack();
 
   await pi.press("Pause");
   await pi.press("Pause cluster");

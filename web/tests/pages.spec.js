@@ -109,7 +109,7 @@ test("jobs, files and people, whose text stays text", async ({ app, arrive }) =>
   await pi.sees(`${markup}.html`);
   await pi.pick("Upload", `${markup}.html`, markup);
   await pi.press("Replace");
-  await pi.sees("28 B");
+  await expect(pi.page.locator("td", { hasText: "28 B" })).toBeAttached();
   await pi.review("files");
   const saved = pi.page.waitForEvent("download");
   await pi.press(`${markup}.html`);

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { call, within, type Cluster, type Schemas, type Session } from "../api";
 import { counted, dollars } from "../format";
 import { useAction, useLoaded } from "../hooks";
@@ -125,7 +125,8 @@ function Edit({ cluster, refresh }: Props): JSX.Element {
   );
 }
 
-function News({ cluster }: { cluster: Cluster }): JSX.Element | null {
+function News({ cluster, live }: { cluster: Cluster; live?: Live }): JSX.Element | null {
+  const [dismissed, dismiss] = useState<string>();
   const { operation, state, paused_because: because, usd_per_hour: hourly } = cluster;
   const kept = hourly > 0 ? `Its files are kept, for ${dollars(hourly * 730)} a month.` : "Its files are kept.";
   if (operation?.running)
@@ -134,7 +135,14 @@ function News({ cluster }: { cluster: Cluster }): JSX.Element | null {
         <Waiting>{operation.doing || "Checking"}</Waiting>
       </div>
     );
-  if (operation) return <Notice tone="bad" message={operation.error} remedy={operation.remedy} />;
+  // The overview tells a problem that lasts, and stops when it has passed.
+  if (operation && operation.error !== dismissed && !live?.problems.some(({ remedy }) => remedy === operation.remedy)) {
+    return (
+      <Notice tone="bad" message={operation.error} remedy={operation.remedy}>
+        <button onClick={() => dismiss(operation.error)}>Hide</button>
+      </Notice>
+    );
+  }
   if (state === "paused")
     return (
       <Notice
@@ -174,7 +182,11 @@ export function ClusterPage(props: Props): JSX.Element {
     ...(cluster.role === "member" ? [] : ["people", "log"]),
     "account",
   ];
-  const page = (): JSX.Element => {
+  // Once opened, it stays while other pages of the cluster are shown.
+  const terminal = useRef<{ node?: string }>(undefined);
+  if (tab === "terminal") terminal.current = { node: rest[0] ?? terminal.current?.node };
+  if (!live) terminal.current = undefined;
+  const page = (): JSX.Element | null => {
     if (tab === "edit") return <Edit {...props} />;
     if (!tabs.includes(tab) || tab === "") return <Overview cluster={cluster} live={failure ? undefined : live} />;
     if (cluster.state !== "running")
@@ -189,7 +201,7 @@ export function ClusterPage(props: Props): JSX.Element {
       return <Submit cluster={cluster} path={rest.length > 1 ? "/" + rest.slice(1).join("/") : undefined} />;
     if (tab === "jobs") return rest[0] ? <JobPage key={rest[0]} {...shown} id={rest[0]} /> : <Jobs {...shown} />;
     if (tab === "files") return <Files cluster={cluster} parts={rest} />;
-    if (tab === "terminal") return <TerminalPage {...shown} node={rest[0]} />;
+    if (tab === "terminal") return null;
     if (tab === "cost") return <Cost {...shown} />;
     if (tab === "people") return <People cluster={cluster} />;
     return tab === "log" ? <Log cluster={cluster} /> : <Account session={session} cluster={cluster} />;
@@ -198,6 +210,7 @@ export function ClusterPage(props: Props): JSX.Element {
     <>
       <div class={`row spread heading ${tab === "terminal" ? "wide" : ""}`}>
         <div class="row">
+          {session.operator && <a class="back" href={href()} aria-label="All clusters" />}
           <Title text={cluster.name} />
           <span data-testid="state">
             <Badge state={stateOf(cluster)} />
@@ -213,9 +226,12 @@ export function ClusterPage(props: Props): JSX.Element {
           </a>
         ))}
       </nav>
-      <News cluster={cluster} />
+      <News cluster={cluster} live={live} />
       {!cluster.operation?.running && <Problem failure={failure} />}
       {page()}
+      {live && terminal.current && (
+        <TerminalPage cluster={cluster} live={live} node={terminal.current.node} hidden={tab !== "terminal"} />
+      )}
     </>
   );
 }

@@ -10,6 +10,8 @@ import { folderLink } from "./files";
 import { ranFor } from "./jobs";
 
 const mostShown = 400_000;
+/** The limit of a job that has asked for none. */
+const year = 365 * 86400;
 
 /** What a job's submission had to say about its script, by the job's id. */
 export const notes = new Map<string, string[]>();
@@ -17,6 +19,10 @@ export const notes = new Map<string, string[]>();
 /** As a terminal would leave it: without colours, and with only the last state of a line that was written over. */
 // eslint-disable-next-line no-control-regex
 const plain = (text: string): string => text.replace(/\x1b\[[0-9;?]*[a-zA-Z]/g, "").replace(/^[^\n]*\r(?=[^\n])/gm, "");
+
+/** Advice for the command line, as far as it helps someone who has the output below and a terminal beside it. */
+const forThePage = (advice: string): string =>
+  /`muster (logs|cancel) \d/.test(advice) ? "" : advice.replace(/`muster exec -- ([^`]*)`/, "`$1` in the terminal");
 
 function Output({
   cluster,
@@ -87,7 +93,7 @@ function Facts({ cluster, job }: { cluster: Cluster; job: Job }): JSX.Element {
     User: job.user,
     Submitted: moment(job.submitted),
     "Ran for": ranFor(job),
-    "Time limit": job.time_limit_s ? duration(job.time_limit_s) : "",
+    "Time limit": job.time_limit_s && job.time_limit_s < year ? duration(job.time_limit_s) : "",
     Nodes:
       job.nodes.length > 8
         ? `${job.nodes.slice(0, 8).join(", ")} and ${job.nodes.length - 8} more`
@@ -149,7 +155,7 @@ export function JobPage({ cluster, live, id }: { cluster: Cluster; live: Live; i
           )}
         </div>
         {why.value && !["running", "completed"].includes(why.value.state) && (
-          <Notice tone={toneOf(why.value.state)} message={why.value.why} remedy={why.value.next} />
+          <Notice tone={toneOf(why.value.state)} message={why.value.why} remedy={forThePage(why.value.next)} />
         )}
         {notes.get(`${cluster.name} ${label}`)?.map((note) => (
           <Notice tone="off" message={note} />

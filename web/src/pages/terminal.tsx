@@ -73,7 +73,7 @@ function Screen({ cluster, node, leave }: { cluster: Cluster; node: string; leav
         if (event.type === "keydown") leave();
         return false;
       });
-      const observer = new ResizeObserver(() => fit.fit());
+      const observer = new ResizeObserver(([entry]) => entry?.contentRect.width && fit.fit());
       observer.observe(box.current);
       stop.signal.onabort = () => (observer.disconnect(), socket.close(), screen.dispose());
     };
@@ -110,7 +110,17 @@ function Screen({ cluster, node, leave }: { cluster: Cluster; node: string; leav
   );
 }
 
-export function TerminalPage({ cluster, live, node }: { cluster: Cluster; live: Live; node?: string }): JSX.Element {
+export function TerminalPage({
+  cluster,
+  live,
+  node,
+  hidden,
+}: {
+  cluster: Cluster;
+  live: Live;
+  node?: string;
+  hidden: boolean;
+}): JSX.Element | null {
   const chooser = useRef<HTMLSelectElement>(null);
   const rank = { login: 0, head: 1, compute: 2, builder: 3 };
   const names = [...live.nodes.values()]
@@ -125,6 +135,7 @@ export function TerminalPage({ cluster, live, node }: { cluster: Cluster; live: 
     .map(({ name }) => name);
   const usual = useRef<string | undefined>(undefined);
   const chosen = node ?? (usual.current ??= names[0]);
+  if (!chosen && hidden) return null;
   if (!chosen)
     return (
       <Empty title="No node takes logins yet">
@@ -132,7 +143,7 @@ export function TerminalPage({ cluster, live, node }: { cluster: Cluster; live: 
       </Empty>
     );
   return (
-    <div class="stack grow terminal">
+    <div class="stack grow terminal" hidden={hidden}>
       <div class="row spread">
         <label class="row">
           Node
@@ -146,7 +157,7 @@ export function TerminalPage({ cluster, live, node }: { cluster: Cluster; live: 
             ))}
           </select>
         </label>
-        <small class="wide">Shift+Tab leaves the terminal. Leaving this page ends the session.</small>
+        <small class="wide">Shift+Tab leaves the terminal.</small>
       </div>
       <Screen key={chosen} cluster={cluster} node={chosen} leave={() => chooser.current?.focus()} />
     </div>

@@ -4,7 +4,7 @@ import { call, url, type Schemas, type Session } from "../api";
 import { places } from "../format";
 import { Card, Check, Field, Notice, Title, verbatim } from "../parts";
 import { go, href } from "../route";
-import { fileFor, kind, templates, usual, type Answers, type NodeKind, type Template } from "../templates";
+import { fileFor, kind, summaryOf, templates, usual, type Answers, type NodeKind, type Template } from "../templates";
 import { Price } from "./price";
 
 interface Props {
@@ -171,7 +171,13 @@ function Questions(props: Props & { template?: Template }): JSX.Element {
                   </Field>
                 )}
               </div>
-              {template && <p class="muted">{template.about}</p>}
+              {!advanced && (
+                <ul class="ticked">
+                  {summaryOf(answers).map((line) => (
+                    <li>{line}</li>
+                  ))}
+                </ul>
+              )}
               {!cloud && template === templates.gpu && (
                 <Notice
                   tone="wait"
