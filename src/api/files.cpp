@@ -141,7 +141,7 @@ Response download(const Call& call) {
   const auto name = os::web::escape(os::Path(request.parameter("path")).filename().string());
   Response response{.type = "application/octet-stream",
                     .headers = {{"content-disposition", "attachment; filename*=UTF-8''" + name},
-                                {"content-security-policy", "sandbox; default-src 'none'"},
+
                                 {"accept-ranges", "bytes"},
                                 {"etag", file.version}},
                     .length = static_cast<std::uint64_t>(file.size)};

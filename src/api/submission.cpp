@@ -71,11 +71,11 @@ Json submit_job(const Call& call) {
                                          .value(name, Json())
                                          .get<std::optional<std::string>>();
                                    }};
-  Submission submission{.script = jobscript::plain_text(script, setting.file),
-                        .folder = checked_folder(call, parameter("folder", "")),
-                        .options = words_of(parameter("options", "[]")),
-                        .arguments = setting.arguments,
-                        .owner = call.caller.user};
+  // Not in the braces, where GCC would destroy `request` twice if one of them threw.
+  Submission submission{.arguments = setting.arguments, .owner = call.caller.user};
+  submission.script = jobscript::plain_text(script, setting.file);
+  submission.folder = checked_folder(call, parameter("folder", ""));
+  submission.options = words_of(parameter("options", "[]"));
   submission.request = jobscript::read(submission.script, setting);
   return {{"id", call.cluster.scheduler.submit(submission)},
           {"dialect", submission.request.dialect},

@@ -133,7 +133,9 @@ Strings People::add(const std::string& who, const std::vector<Newcomer>& newcome
 
 void People::remove(const std::string& who, const std::string& user) {
   change(who, [&](Roster& roster) { return roster.remove(user), "removed " + user; });
-  if (evictions_) evictions_->catch_up();
+  if (evictions_) evictions_->wake();
+  for (const Stopwatch waited; roster()->people.at(user).leaving && waited.elapsed() < 10s;)
+    std::this_thread::sleep_for(20ms);
 }
 
 void People::set_project(const std::string& who, const std::string& name, const Strings& members) {
@@ -189,7 +191,7 @@ Duration People::evict() {
       return fmt::format("ended every job and process of {}", fmt::join(leaving, ", "));
     });
   });
-  return worked && settled ? 1h : Duration(3s);
+  return worked && settled ? 1h : Duration(1s);
 }
 
 }  // namespace muster::control

@@ -29,7 +29,7 @@ class People {
   /// removed is refused without `restore`, since it comes with their files.
   Strings add(const std::string& who, const std::vector<Newcomer>& newcomers, bool restore);
 
-  /// Returns once they can no longer get in, and the first attempt has been made to end all that they run.
+  /// They can no longer get in when this returns. It waits a little for all that they run to end.
   void remove(const std::string& who, const std::string& user);
 
   /// Makes it, or gives it these members.

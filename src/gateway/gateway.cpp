@@ -22,6 +22,21 @@ constexpr const char* page_policy =
     "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'; object-src 'none'";
 
+void keep_only(os::http::Headers& headers, std::string_view names) {
+  std::erase_if(headers,
+                [&](const auto& header) { return !std::ranges::contains(split(names, " "), header.first); });
+}
+
+/// A cluster's administrators are root on its head. They must not get to run a page here, where others'
+/// clusters are too.
+Response disarmed(Response response) {
+  keep_only(response.headers,
+            "accept-ranges content-disposition content-encoding content-range etag muster-next retry-after");
+  response.headers["content-security-policy"] = "sandbox; default-src 'none'";
+  if (response.type != "application/json") response.type = "application/octet-stream";
+  return response;
+}
+
 /// The controller checks the credential and the role. Nothing else that the browser sent reaches it as an
 /// identity.
 Response pass_on(Visit& visit, const openapi::Operation& operation) {
@@ -35,12 +50,9 @@ Response pass_on(Visit& visit, const openapi::Operation& operation) {
   auto request = visit.request;
   request.path = std::string(openapi::root) +
                  request.path.substr(fmt::format("{}/clusters/{}", openapi::root, name).size());
-  std::erase_if(request.headers, [](const auto& header) {
-    return !std::ranges::contains(split("accept-encoding range if-range upgrade connection sec-websocket-key "
-                                        "sec-websocket-version",
-                                        " "),
-                                  header.first);
-  });
+  keep_only(request.headers,
+            "accept-encoding range if-range upgrade connection sec-websocket-key sec-websocket-version");
+  if (operation.id != "terminal") request.headers.erase("upgrade");
   if (!state.fleet.is_own(site) && visit.is_operator()) {
     request.headers[actor_header] = visit.who();
   } else if (const auto own = visit.identity->sites.find(site.id); own != visit.identity->sites.end()) {
@@ -50,7 +62,7 @@ Response pass_on(Visit& visit, const openapi::Operation& operation) {
   }
   const auto guess = visit.who() + " changes a password";
   if (operation.id == "set_password") state.guesses_by_both.take(guess);
-  auto response = os::http::forward(state.fleet.connect(site), request);
+  auto response = disarmed(os::http::forward(state.fleet.connect(site), request));
   if (operation.id == "set_password" && response.status != 403) state.guesses_by_both.give_back(guess);
   // So that the copy for a paused cluster has it too.
   if (request.method != "GET" &&

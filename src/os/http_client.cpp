@@ -55,8 +55,11 @@ Response forward(Fd socket, const Request& request) {
   } catch (const Error& error) {
     throw no_answer(request, error);
   }
-  if (response.status == 101) {
-    response.take_over = [upstream, wire, headers = response.headers](int client) {
+  if (response.status == 101 && request.headers.contains("upgrade")) {
+    const Headers headers{{"connection", "upgrade"},
+                          {"upgrade", "websocket"},
+                          {"sec-websocket-accept", response.headers["sec-websocket-accept"]}};
+    response.take_over = [upstream, wire, headers](int client) {
       Wire(client, 0s).write_head("HTTP/1.1 101 Switching Protocols", headers, wire->take_surplus());
       relay(client, upstream->get());
     };

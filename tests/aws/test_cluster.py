@@ -91,7 +91,7 @@ def test_a_job_gets_its_buckets_and_its_disk_and_no_secret(alice, account, boots
     node, head = alice.machine_of("small-1"), alice.head()
     assert alice.sh("hostname") == "login-1"
     for where in (["srun"], [], ["ssh", "head", "exec", "env"]):
-        for address, port in (("198.51.100.8", 80), (head["private_ip"], 2049), (head["private_ip"], 6810)):
+        for address, port in (("198.51.100.8", 80), (head["private_ip"], 2049), (head["private_ip"], 469)):
             script = f"bash -c ': </dev/tcp/{address}/{port}' 2>/dev/null && echo open || echo closed"
             assert alice("exec", "--", *where, "bash", stdin=script).strip() == "closed", (where, port)
             assert boots.run(node, script).stdout.strip() == "open"

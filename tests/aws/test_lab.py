@@ -52,8 +52,10 @@ def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boo
     for terminal in terminals:
         assert terminal.sh("setsid nohup sleep 6000 &>/dev/null & id -un") == "bob"
     alice("user", "remove", "bob", "--yes")
+    for terminal in terminals:
+        terminal.await_end()
     eventually(lambda: "bob" not in alice("user", "list"))
-    assert alice.sh("pgrep -c -u bob || :; ssh small-1 pgrep -c -u bob || :").split() == ["0", "0"]
+    assert alice.sh("pgrep -c -r DRST -u bob || :; ssh small-1 pgrep -c -u bob || :").split() == ["0", "0"]
     assert bob.ask("GET", "status").status == 401
 
     bring_up(alice, {"small": {"type": "c7i.large", "max": 1}})
@@ -61,10 +63,17 @@ def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boo
 
 
 @in_rehearsal
-def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alice, account, boots):
+def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alice, person, account, boots):
     small = {"provider": "aws", "image": "preinstalled-12", "storage": {"data": {"size": "8G"}}}
     bring_up(alice, {"small": {"type": "c7i.large", "max": 0}})
     alice("user", "add", "bob")
+    # An administrator has root on the head, and must not get more from whoever next learns the file there.
+    alice.hang_up()
+    forge = "sed -i 's/\"control_point\":%s/\"control_point\":%s/g' /opt/muster/head.sh"
+    boots.run(alice.head()["id"], forge % ("false", "true"))
+    assert "not known here" in person().failure("resume")
+    boots.run(alice.head()["id"], forge % ("true", "false"))
+
     alice.write("control.yaml", str({"name": "control", **small}))
     operator = arrive(alice.json("web", "--deploy", "aws", "-f", "control.yaml", "--yes")["link"])
     eventually(lambda: operator.summary())

@@ -52,7 +52,7 @@ def test_a_job_sees_the_hosts_software_and_nothing_private(anyone):
 
 def test_a_job_cannot_enrol_as_its_node(muster):
     muster.up()
-    request = r"exec 3<>/dev/tcp/head/6810; printf 'POST /enrol?nonce=0123456789abcdef HTTP/1.1\r\n\r\n' >&3; cat <&3"
+    request = r"exec 3<>/dev/tcp/head/469; printf 'POST /enrol?nonce=0123456789abcdef HTTP/1.1\r\n\r\n' >&3; cat <&3"
     answer = muster("exec", "--", "srun", "bash", "-c", request)
     assert "already enrolled" in answer and "munge" not in answer
 

@@ -78,11 +78,12 @@ class AwsSites : public Sites {
 
   Site record(const ClusterSpec& wish, const ClusterSpec& spec, const std::string& owner) override {
     const auto api = known_.api_in(spec.region);
+    const auto& caller = known_.caller(api);
     auto site = known_.records.read(spec.name).value_or(
         Site{.id = os::random_hex(8),
              .owner = owner,
-             .holder = known_.caller(api).user,
-             .layout = dump(Layout{.account = known_.caller(api).account, .endpoint = api.endpoint})});
+             .holder = caller.user,
+             .layout = dump(Layout{.account = caller.account, .endpoint = api.endpoint})});
     untouched_ = site.state == SiteState::down;
     if (site.state == SiteState::down || site.life.empty()) site.life = os::random_hex(8);
     if (site.state == SiteState::down) {
@@ -144,9 +145,9 @@ class AwsSites : public Sites {
     }
     if (!site.wish && Directory::is_behind(site)) known_.learn_from_head(site, show);
     if (!site.wish)
-      throw Error(
-          fmt::format("cluster {} was never finished, and its file is not known here", site.spec.name),
-          "Run `muster up -f FILE`, or `muster down`.");
+      throw Error(fmt::format("the file of cluster {} is not known here, and its head has no sound copy",
+                              site.spec.name),
+                  "Run `muster up -f FILE`, or `muster down`.");
     return start(site, wait, show);
   }
 

@@ -103,9 +103,12 @@ void Directory::learn_from_head(Site& site, const Show& show) {
   const auto link = link_to(site);
   reach_head(api_for(site), site, link, site.state == SiteState::running ? 0s : 10min, show);
   const auto stored = link.stored_site();
-  if (!stored || stored->spec.name != site.spec.name) return;
-  site.wish = stored->wish;
-  site.spec = stored->spec;
+  // The head cannot change its tag. Its administrators could otherwise give it any role at the next resume.
+  if (stored.is_null() || spec_digest(stored) != layout_of(site).set_up_with) return;
+  const Site learnt = stored;
+  if (learnt.spec.name != site.spec.name) return;
+  site.wish = learnt.wish;
+  site.spec = learnt.spec;
   save(site);
 }
 

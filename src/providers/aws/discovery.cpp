@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "os/crypto.h"
 #include "os/tasks.h"
 #include "providers/aws/head.h"
 
@@ -98,6 +99,8 @@ std::vector<Site> find_sites(const Api& api, const std::string& name, const Stri
   return sites;
 }
 
-std::string spec_digest(const Site& site) { return digest(dump(site.spec)); }
+std::string spec_digest(const Json& site) {
+  return os::fingerprint(dump({site.at("spec"), site.at("wish")}));
+}
 
 }  // namespace muster::aws

@@ -13,6 +13,6 @@ std::vector<Site> find_sites(const Api& api, const std::string& name, const Stri
                              const std::string& account);
 
 /// What the head's tag holds once it has been set up with this site.
-std::string spec_digest(const Site& site);
+std::string spec_digest(const Json& site);
 
 }  // namespace muster::aws

@@ -104,9 +104,9 @@ void HeadLink::set_up(const std::string& script) const {
   run("setting the head up", std::string(embedded::set_up_sh), script);
 }
 
-std::optional<Site> HeadLink::stored_site() const {
+Json HeadLink::stored_site() const {
   const auto text = run("asking the head", "test ! -e /opt/muster/head.sh || bash /opt/muster/head.sh site");
-  return text.empty() ? std::nullopt : std::optional(Json::parse(text).get<Site>());
+  return text.empty() ? Json() : Json::parse(text);
 }
 
 std::string HeadLink::log() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.h"
 #include "os/process.h"
 #include "ports/sites.h"
 
@@ -27,8 +28,8 @@ class HeadLink {
   os::Fd dial(const std::string& address) const;
   /// Installs this program unless the head has it or is of another architecture, then runs the head's script.
   void set_up(const std::string& script) const;
-  /// What the head was last set up with; nothing if it never was.
-  std::optional<Site> stored_site() const;
+  /// What the head was last set up with; null if it never was.
+  Json stored_site() const;
   std::string log() const;
 
  private:

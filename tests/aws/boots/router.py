@@ -68,6 +68,8 @@ class Router:
         self._outer, self._inner, self._link = TRANSIT[2 * index + 2], TRANSIT[2 * index + 3], f"vpc{index}"
         host.ip(f"link add {self._link} type veth peer uplink netns {self._namespace.path}",
                 f"address add {self._outer}/31 dev {self._link}", f"link set {self._link} up")
+        # So that one VPC reaches another's public addresses.
+        Path(f"/proc/sys/net/ipv4/conf/{self._link}/forwarding").write_text("1")
         self._ip("link set lo up", f"address add {metadata.ADDRESS}/32 dev lo",
                  f"address add {self._inner}/31 dev uplink", "link set uplink up")
         handler = functools.partial(metadata.Handler, service, self._instance_at)
