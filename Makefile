@@ -59,7 +59,7 @@ rehearse: test-programs stand-in
 	@scripts/install-packages.sh rehearse
 	scripts/make-images.sh build/images nspawn drivers
 	scripts/make-images.sh build/images qemu
-	CI=1 REHEARSAL=1 $(ISOLATED) /usr/bin/python3 -m pytest tests/aws --numprocesses 3 --dist loadgroup
+	CI=1 REHEARSAL=1 $(ISOLATED) /usr/bin/python3 -m pytest tests/aws --numprocesses 3 --dist loadgroup --verbose
 	CI=1 REHEARSAL=1 BOOTS=qemu $(ISOLATED) /usr/bin/python3 -m pytest tests/aws --verbose -m emulated
 
 clean:

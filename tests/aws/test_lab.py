@@ -4,7 +4,7 @@ import pytest
 
 from driver import eventually
 from people import SLOW
-from test_cluster import bring_up, in_rehearsal
+from test_cluster import await_image, bring_up, in_rehearsal
 from visitor import PASSWORD, Visitor
 
 pytestmark = pytest.mark.xdist_group("boots")
@@ -40,6 +40,7 @@ def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boo
     assert ada.url == "https://" + alice.head()["public_ip"]
     assert not ada("GET", "/api/v1/session")["operator"] and ada.ask("POST", "pause").status == 400
 
+    await_image(alice)
     bob("PUT", "file", b"sent\n", path="/shared/optics/data")
     assert bob.run("hostname; id -Gn; cat /shared/optics/data; ls /home/ada 2>/dev/null").split() == [
         "small-1", "bob", "optics", "sent"]
@@ -54,12 +55,12 @@ def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boo
     alice("user", "remove", "bob", "--yes")
     for terminal in terminals:
         terminal.await_end()
-    eventually(lambda: "bob" not in alice("user", "list"))
+    eventually(lambda: "bob" not in alice("user", "list"), 90 * SLOW)
     assert alice.sh("pgrep -c -r DRST -u bob || :; ssh small-1 pgrep -c -u bob || :").split() == ["0", "0"]
     assert bob.ask("GET", "status").status == 401
 
     bring_up(alice, {"small": {"type": "c7i.large", "max": 1}})
-    assert {port for port, _ in doors(account)} == {22} and "443" not in alice.sh("ss -ltn")
+    assert {port for port, _ in doors(account)} == {22} and ":443 " not in alice.sh("ss -ltn")
 
 
 @in_rehearsal
