@@ -244,7 +244,7 @@ class Simulation {
                 "no two machines have one name");
         holders_[name] = machine.id;
         instance.group == "login" || instance.group.starts_with(builder_prefix)
-            ? control::hear(cluster_, machine.address, nonce, control::News::ready)
+            ? void(control::hear(cluster_, machine.address, nonce, control::News::ready))
             : scheduler_.join(name, machine.id);
         instance.boots = Time::max();
         enrolled_.insert(machine.id);

@@ -19,7 +19,7 @@ class StoreTest : public testing::Test {
   const os::Path path = std::filesystem::temp_directory_path() / (os::random_hex(8) + ".db");
   const ClusterSpec spec{.name = "lab",
                          .idle = 1500ms,
-                         .budget = {.total = Money{7}, .users = {{"a", Money{1}}}},
+                         .budget = Budget{.total = Money{7}, .users = {{"a", Money{1}}}},
                          .groups = {{.name = "a", .features = {"x"}, .setup = "'; --"}}};
   Node node{0,
             "a-1",
