@@ -51,7 +51,7 @@ format:
 	cd web && npx prettier --log-level warn --write .
 
 bench: build stand-in
-	cmake --build --preset $(PRESET) --target choose_bench
+	cmake --build --preset $(PRESET) --target choose_bench picture_bench
 	PYTHONPATH=tests:tests/aws $(ISOLATED) /usr/bin/python3 bench/run.py $(NAME)
 
 rehearse: test-programs stand-in

@@ -8,6 +8,7 @@ import commands
 import cost
 import first_line
 import many
+import web
 from figure import Figure
 
 Parts = dict[str, Callable[[], Iterator[Figure]]]
@@ -16,7 +17,8 @@ LOCAL: Parts = {
     "idle": commands.idle}
 AWS: Parts = {"aws-node": aws.baked_node, "aws-up": aws.up, "aws-1000": aws.thousand, "aws-4000": aws.four_thousand}
 COST: Parts = {"cost-logs": cost.traces, "cost-neptune": cost.neptune, "cost-choice": cost.choice}
-PARTS = LOCAL | AWS | COST
+WEB: Parts = {"web": web.measure}
+PARTS = LOCAL | AWS | COST | WEB
 SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), **{name: [name] for name in PARTS}}
 
 

@@ -23,4 +23,7 @@ add_test(NAME contracts COMMAND contract_tests)
 add_executable(choose_bench ../bench/choose.cpp)
 target_link_libraries(choose_bench PRIVATE muster_model muster_os)
 
-add_custom_target(tests DEPENDS unit_tests simulation contract_tests choose_bench)
+add_executable(picture_bench ../bench/picture.cpp)
+target_link_libraries(picture_bench PRIVATE fakes muster_api)
+
+add_custom_target(tests DEPENDS unit_tests simulation contract_tests choose_bench picture_bench)
