@@ -18,7 +18,9 @@ Response status(const Call& call) {
 Response live(const Call& call) {
   auto news = call.live.after(call.request.number("after", 0, INT64_MAX), call.patience());
   call.check_caller();
-  return {.body = std::move(news)};
+  // So that a member's page does not fetch their jobs again for a change to another's.
+  const auto own = call.cluster.store.job_changes(call.caller.admin ? "" : call.caller.user);
+  return {.body = std::move(news.insert(1, "\"own_job_changes\":" + std::to_string(own) + ","))};
 }
 
 Response census(const Call& call) {

@@ -122,7 +122,7 @@ Json live_view(control::Cluster& cluster, const control::NodeReconciler::Outcome
                control::Gauges& gauges) {
   // Reasons count down, so with many nodes they would be most of what is sent.
   constexpr std::size_t most_with_reasons = 200;
-  const auto job_changes = cluster.store.job_changes();
+  const auto job_changes = cluster.store.job_changes("");
   auto parts = status_view(cluster, last_pass);
   auto usages = gauges.look(cluster);
   auto nodes = Json::object();

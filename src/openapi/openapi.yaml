@@ -323,6 +323,7 @@ schemas:
   Live:
     version: integer
     whole: boolean
+    own_job_changes: integer
     parts:
       waiting_for?: [string]
       groups?: [Group]

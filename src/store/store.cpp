@@ -264,9 +264,11 @@ std::vector<Job> Store::jobs(const JobFilter& filter, std::int64_t skip, std::in
 
 std::int64_t Store::count(const JobFilter& filter) {
   std::int64_t jobs = 0;
-  db_->each(
-      "SELECT count(*) " + picked_jobs(filter), [&](auto& row) { jobs = row.getColumn(0).getInt64(); },
-      filter.owner, filter.search);
+  const auto take = [&](auto& row) { jobs = row.getColumn(0).getInt64(); };
+  // Without any condition, SQLite counts pages and not rows.
+  filter.owner.empty() && filter.search.empty() && filter.show == JobFilter::Show::all
+      ? db_->each("SELECT count(*) FROM jobs", take)
+      : db_->each("SELECT count(*) " + picked_jobs(filter), take, filter.owner, filter.search);
   return jobs;
 }
 
@@ -321,7 +323,13 @@ std::int64_t Store::last_job_number() {
 
 void Store::save(Job& job) {
   db_->save("jobs", job, job_columns);
-  ++job_changes_;
+  ++job_changes_[job.owner];
+  ++job_changes_[""];
+}
+
+std::int64_t Store::job_changes(const std::string& owner) {
+  const std::scoped_lock no_writer(db_->mutex);
+  return job_changes_[owner];
 }
 
 std::optional<Staging> Store::staging(const std::string& batch) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -77,8 +76,8 @@ class Store {
   /// Newest first.
   std::vector<Job> jobs(const JobFilter& filter, std::int64_t skip, std::int64_t at_most);
   std::int64_t count(const JobFilter& filter);
-  /// Grows whenever a job is saved.
-  std::int64_t job_changes() const { return job_changes_; }
+  /// Grows whenever a job of this owner's is saved, or with an empty one any job.
+  std::int64_t job_changes(const std::string& owner);
   std::optional<Job> job_with_key(const std::string& key);
   /// The job or task with this label, or the tasks of the array. Those that did not complete come first.
   std::vector<Job> jobs_called(const std::string& label, int at_most);
@@ -130,7 +129,7 @@ class Store {
 
  private:
   std::unique_ptr<Database> db_;
-  std::atomic<std::int64_t> job_changes_ = 0;
+  std::map<std::string, std::int64_t> job_changes_;
 };
 
 }  // namespace muster

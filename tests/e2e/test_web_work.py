@@ -83,6 +83,7 @@ def test_the_picture_follows_jobs_and_a_terminal_is_its_users(muster, lab):
     output = ada.ask("GET", f"jobs/{job}/output", **{"from": 2})
     assert (output.body, output.headers["Muster-Next"]) == (b"gun\n", "6")
 
+    assert bob("GET", "live")["own_job_changes"] == 0 < ada("GET", "live")["own_job_changes"]
     bobs = bob("POST", "jobs", "#SBATCH --hold --array=1-3\ntrue")["id"]
     assert "held" in bob("GET", f"why/{bobs}")["why"]
     for label in (f"{bobs}_1,{job}", f"{bobs}_[1],{job}", f"{bobs}_1%20{job}"):

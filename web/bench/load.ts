@@ -26,15 +26,16 @@ async function page(number: number): Promise<void> {
   const refresh = async (): Promise<void> => {
     if (!stale) return;
     stale = false;
-    await get("jobs?show=all&skip=0&limit=200");
+    await get("jobs?show=all&skip=0&limit=100");
   };
   void (number % 2 === 0
     ? every(500, refresh)
     : every(5000, () => get(number % 4 === 1 ? "census?seconds=600" : "folder")));
-  for (let version = 0; ;) {
-    const news = await ask<{ version: number; parts: object }>(token, "GET", `live?after=${version}&wait=25`);
+  for (let version = 0, changes = 0; ;) {
+    const news = await ask<{ version: number; own_job_changes: number }>(token, "GET", `live?after=${version}&wait=25`);
     version = news.version;
-    stale ||= "job_changes" in news.parts;
+    stale ||= news.own_job_changes !== changes;
+    changes = news.own_job_changes;
   }
 }
 

@@ -6,6 +6,7 @@ export type Node = Schemas["LiveNode"] & { name: string };
 
 export interface Live extends Required<Schemas["Live"]["parts"]> {
   nodes: Map<string, Node>;
+  own_job_changes: number;
 }
 
 /** A running cluster, as it is now. */
@@ -22,7 +23,10 @@ export function useLive(cluster: Cluster): { live?: Live; failure?: Failure } {
       if (node) nodes.set(name, { name, ...node });
       else nodes.delete(name);
     }
-    seen.current = { version: news.version, live: { ...before, ...news.parts, nodes } as Live };
+    seen.current = {
+      version: news.version,
+      live: { ...before, ...news.parts, nodes, own_job_changes: news.own_job_changes } as Live,
+    };
     setLive(seen.current.live);
   });
   return { live: seen.current.live && live, failure };

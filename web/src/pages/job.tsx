@@ -119,8 +119,8 @@ function Facts({ cluster, job }: { cluster: Cluster; job: Job }): JSX.Element {
 export function JobPage({ cluster, live, id }: { cluster: Cluster; live: Live; id: string }): JSX.Element {
   // The waiting tasks of an array go by a name that changes as they start.
   const label = id.endsWith("]") ? (id.split("_")[0] ?? id) : id;
-  const loaded = useLoaded<Reply<"show_job">>(within(cluster, ["jobs", label]), live.job_changes);
-  const why = useLoaded<Reply<"why">>(within(cluster, ["why", label]), `${live.job_changes} ${live.nodes.size}`);
+  const loaded = useLoaded<Reply<"show_job">>(within(cluster, ["jobs", label]), live.own_job_changes);
+  const why = useLoaded<Reply<"why">>(within(cluster, ["why", label]), `${live.own_job_changes} ${live.nodes.size}`);
   const show = ({ jobs, ended, counts }: Reply<"show_job">): JSX.Element | undefined => {
     const [job] = jobs;
     if (!job) return;

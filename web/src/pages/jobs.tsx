@@ -8,7 +8,7 @@ import { Badge, Choice, Empty, Problem, verbatim, Waiting } from "../parts";
 import { href } from "../route";
 
 const rowHeight = 44;
-const page = 100;
+const page = 50;
 /** Browsers draw nothing much taller than this many rows. The rest is found by searching. */
 const mostRows = 350_000;
 
@@ -53,10 +53,10 @@ function List({
   search: string;
 }): JSX.Element {
   const [first, setFirst] = useState(0);
-  const skip = useSettled(Math.max(Math.floor(first / page - 0.5), 0) * page, 30);
+  const skip = useSettled(Math.max(Math.floor((first - 10) / page), 0) * page, 30);
   const loaded = useLoaded<Reply<"list_jobs">>(
     within(cluster, ["jobs"], { show, search, skip, limit: 2 * page }),
-    live.job_changes,
+    live.own_job_changes,
   );
   const last = useRef<Reply<"list_jobs"> & { skip: number }>(undefined);
   if (loaded.value) last.current = { ...loaded.value, skip };
