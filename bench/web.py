@@ -38,7 +38,8 @@ def measure() -> Iterator[Figure]:
         cluster.run("user", "add", "--csv", "class.csv")
         multiply_jobs(cluster)
         tokens = [cluster.run("token", "add", "bench", "--user", user).strip() for user in ["researcher", *MEMBERS]]
-        with subprocess.Popen([PROGRAM, "web", "--json", "--listen", "0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+        with subprocess.Popen([PROGRAM, "web", "--json", "--listen", "0"], stdout=subprocess.PIPE,
+                              stderr=subprocess.DEVNULL,
                               env={**os.environ, "MUSTER_HOME": cluster.folder.name}) as server:
             try:
                 assert server.stdout

@@ -93,7 +93,8 @@ class Visitor:
         return self
 
     def summary(self):
-        return next((each for each in self("GET", "/api/v1/clusters")["clusters"] if each["name"] == self.cluster), None)
+        return next((each for each in self("GET", "/api/v1/clusters")["clusters"] if each["name"] == self.cluster),
+                    None)
 
     def settled(self, seconds=120):
         """The cluster, once what was begun has ended."""
@@ -142,7 +143,8 @@ def serving(muster, *options):
     """Runs `muster web`, and gives its operator."""
     log = muster.folder / "web.log"
     with open(log, "a") as errors, subprocess.Popen(
-            muster.prefix + ["web", "--json", *(() if "--listen" in options else ("--listen", "127.0.0.1:0")), *options],
+            muster.prefix + ["web", "--json", *(() if "--listen" in options else ("--listen", "127.0.0.1:0")),
+                             *options],
             cwd=muster.folder, env=muster.env, stdout=subprocess.PIPE, stderr=errors) as server:
         try:
             line = server.stdout.readline()

@@ -76,8 +76,9 @@ class PublishedAccounts : public Accounts {
   void make_project_folder(const std::string& name, int gid) override {
     const auto path = os::Path("/shared") / name;
     // Anyone can make a folder or a link there, but nobody can move root's.
-    if (struct stat there{}; ::mkdir(path.c_str(), 0700) < 0 && ::lstat(path.c_str(), &there) == 0 &&
-                             (!S_ISDIR(there.st_mode) || there.st_uid != 0))
+    if (struct stat there{};
+        ::mkdir(path.c_str(), 0700) < 0 && ::lstat(path.c_str(), &there) == 0 &&
+        (!S_ISDIR(there.st_mode) || there.st_uid != 0 || std::cmp_not_equal(there.st_gid, gid)))
       throw conflict(fmt::format("{} already exists", path.string()),
                      "Move it away, or give the project another name.");
     os::check(::chown(path.c_str(), 0, gid), "make " + path.string());

@@ -29,10 +29,10 @@ struct Call : Services {
   std::string who;                             ///< for the log
   std::map<std::string, std::string> names{};  ///< from the path
 
-  Json body() const { return Json::parse(request.body); }
+  Json body() const { return parse_untrusted(request.body); }
   Duration patience() const { return std::chrono::seconds(request.number("wait", 0, 60)); }
-  /// For a request that lasts. Throws once the caller has been removed.
-  void check_caller() const;
+  /// For a request that lasts: a function that throws once its credential no longer holds.
+  std::function<void()> caller_check() const;
   void log_deed(const std::string& what) const;
 };
 

@@ -17,7 +17,7 @@ Response status(const Call& call) {
 
 Response live(const Call& call) {
   auto news = call.live.after(call.request.number("after", 0, INT64_MAX), call.patience());
-  call.check_caller();
+  call.caller_check()();
   // So that a member's page does not fetch their jobs again for a change to another's.
   const auto own = call.cluster.store.job_changes(call.caller.admin ? "" : call.caller.user);
   return {.body = std::move(news.insert(1, "\"own_job_changes\":" + std::to_string(own) + ","))};
@@ -75,7 +75,7 @@ Response events(const Call& call) {
   std::vector<Event> found;
   call.cluster.store.wait(call.patience(),
                           [&] { return !(found = call.cluster.store.events(after, limit)).empty(); });
-  call.check_caller();
+  call.caller_check()();
   return json_response({{"events", found}});
 }
 

@@ -88,6 +88,14 @@ struct Place {
   os::Fd folder;
 };
 
+constexpr std::string_view draft_prefix = ".muster-upload-";
+
+/// Any other upload's draft was left by a controller that was stopped.
+const std::string& own_draft_prefix() {
+  static const auto prefix = std::string(draft_prefix) + os::random_hex(4);
+  return prefix;
+}
+
 Json entry_view(const os::Path& path) {
   struct stat own{};
   ::lstat(path.c_str(), &own);
@@ -110,8 +118,12 @@ Response list_folder(const Call& call) {
   std::error_code refused;
   fs::directory_iterator each(folder.path(), refused);
   if (refused) throw failure(refused.value(), "read", path);
-  for (; each != fs::directory_iterator() && entries.size() < most_entries; ++each)
-    entries.push_back(entry_view(each->path()));
+  for (; each != fs::directory_iterator() && entries.size() < most_entries; ++each) {
+    const auto name = each->path().filename().string();
+    if (!name.starts_with(draft_prefix) || name.starts_with(own_draft_prefix()) ||
+        !fs::remove(*each, refused))
+      entries.push_back(entry_view(each->path()));
+  }
   return json_response(
       {{"path", path}, {"whole", each == fs::directory_iterator()}, {"entries", std::move(entries)}});
 }
@@ -154,10 +166,9 @@ Response download(const Call& call) {
         fmt::format("bytes {}/{}", from < to ? fmt::format("{}-{}", from, to - 1) : "*", file.size);
     ::lseek(file.fd->get(), from, SEEK_SET);
   }
-  response.stream = [fd = file.fd, length = response.length, &people = call.people,
-                     user = call.caller.user](const auto& sink) {
+  response.stream = [fd = file.fd, length = response.length, check = call.caller_check()](const auto& sink) {
     for (auto left = length; left > 0;) {
-      people.roster()->member(user);
+      check();
       const auto piece = os::read_all(fd->get(), std::min<std::uint64_t>(left, 256U << 10));
       if (piece.empty()) throw Error("the file has shrunk");
       sink(piece);
@@ -173,18 +184,22 @@ Response upload(const Call& call) {
   const bool replaces = call.request.parameter("existing") == "replace";
   if (!replaces) place.check_free();
   const auto before = fs::symlink_status(place.path());
-  if (fs::is_directory(before))
-    throw conflict(fmt::format("{} is a folder", printable(place.asked.string())));
+  if (fs::exists(before) && !fs::is_regular_file(before))
+    throw conflict(
+        fmt::format("{} is a folder or a link, and is not replaced", printable(place.asked.string())));
+  if (fs::exists(before))
+    must(::faccessat(AT_FDCWD, place.path().c_str(), W_OK, AT_EACCESS), "replace", place.asked);
   if (const auto room = fs::space(place.folder.path()).available; call.request.length > room)
     throw Error(fmt::format("the disk has room for only {}", format_bytes(static_cast<Bytes>(room))), "",
                 Error::Kind::too_large);
 
-  const auto draft = place.folder.path() / (".upload-" + os::random_hex(8));
+  const auto draft = place.folder.path() / (own_draft_prefix() + os::random_hex(8));
   const os::Fd file(
       must(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "write", place.asked));
   try {
-    call.request.unread(
-        [&](std::string_view piece) { call.check_caller(), os::write_all(file.get(), piece); });
+    call.request.unread([&, check = call.caller_check()](std::string_view piece) {
+      check(), os::write_all(file.get(), piece);
+    });
     ::fchmod(file.get(), fs::is_regular_file(before)
                              ? static_cast<mode_t>(before.permissions() & fs::perms::all)
                              : file_mode);
@@ -205,16 +220,25 @@ Response move_file(const Call& call) {
   const auto acting = as_caller(call);
   const Place from(call, "path"), to(call, "to");
   to.check_free();
-  must(::rename(from.path().c_str(), to.path().c_str()), "move", from.asked);
+  const int moved = ::rename(from.path().c_str(), to.path().c_str());
+  if (moved < 0 && errno == EXDEV)
+    throw input_error("files cannot be moved between /home and /shared from here", "Use mv in the terminal.");
+  must(moved, "move", from.asked);
   return json_response(Json::object());
 }
 
 Response delete_file(const Call& call) {
   const auto acting = as_caller(call);
   const Place place(call, "path");
+  // The right to rename it is the right to delete it. Without that, nothing inside it must go either.
+  const auto doomed = place.folder.path() / (".deleting-" + os::random_hex(8));
+  must(::rename(place.path().c_str(), doomed.c_str()), "delete", place.asked);
   std::error_code refused;
-  if (fs::remove_all(place.path(), refused) == 0 || refused)
-    throw failure(refused ? refused.value() : ENOENT, "delete", place.asked);
+  fs::remove_all(doomed, refused);
+  if (refused) {
+    ::rename(doomed.c_str(), place.path().c_str());
+    throw failure(refused.value(), "delete all of", place.asked);
+  }
   return json_response(Json::object());
 }
 

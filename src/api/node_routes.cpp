@@ -103,8 +103,9 @@ Response terminal(const Call& call) {
   if (lower(call.request.header("upgrade")) != "websocket")
     throw input_error("a terminal is opened as a WebSocket");
   return {.take_over = [seat = std::make_shared<Seat>(call.caller.user), &request = call.request,
+                        check = call.caller_check(),
                         command = os::as_user(call.caller.user, "", call.people.shell_on(name))](int socket) {
-    os::serve_terminal(socket, request, command);
+    os::serve_terminal(socket, request, command, check);
   }};
 }
 

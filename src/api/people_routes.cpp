@@ -29,18 +29,21 @@ Response add_person(const Call& call) {
   Newcomer newcomer{checked_user_name(body.at("user")), checked_full_name(body.value("name", "")),
                     checked_email(body.value("email", "")), checked_role(body.value("role", ""))};
   for (const auto& key : body.value("keys", Strings{})) newcomer.keys.push_back(checked_ssh_key(key));
-  if (call.people.add(call.who, {newcomer}, body.value("restore", false)).empty())
-    throw conflict(fmt::format("there is already a user {}", newcomer.user));
+  const auto outcome = call.people.add(call.who, {newcomer}, body.value("restore", false));
+  if (!outcome.existing.empty()) throw conflict(fmt::format("there is already a user {}", newcomer.user));
+  if (!outcome.removed.empty()) {
+    throw conflict(
+        fmt::format("there was a user {} before, whose files are kept", newcomer.user),
+        "If this is the same person, restore them (with --restore). Otherwise choose another user name.");
+  }
   return json_response(person_view(*call.people.roster(), newcomer.user, call.cluster.now()));
 }
 
 Response add_class_list(const Call& call) {
   const auto newcomers = parse_class_list(call.request.body);
-  const auto added = call.people.add(call.who, newcomers, call.request.parameter("restore") == "true");
-  std::set<std::string> existing;
-  for (const auto& newcomer : newcomers) existing.insert(newcomer.user);
-  for (const auto& user : added) existing.erase(user);
-  return json_response({{"added", added}, {"existing", existing}});
+  const auto outcome = call.people.add(call.who, newcomers, call.request.parameter("restore") == "true");
+  return json_response(
+      {{"added", outcome.added}, {"existing", outcome.existing}, {"removed", outcome.removed}});
 }
 
 Response edit_person(const Call& call) {
@@ -74,7 +77,7 @@ Response list_projects(const Call& call) {
 
 Response set_project(const Call& call) {
   const auto& name = call.names.at("project");
-  call.people.set_project(call.who, name, call.body().at("members"));
+  call.people.set_project(call.who, name, call.body().at("members"), call.body().value("restore", false));
   return json_response(project_view(name, call.people.roster()->projects.at(name)));
 }
 

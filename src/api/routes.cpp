@@ -37,7 +37,9 @@ void check_access(const Person& caller, const openapi::Match& match) {
 
 }  // namespace
 
-void Call::check_caller() const { admitted(*people.roster(), credential, cluster.now()); }
+std::function<void()> Call::caller_check() const {
+  return [&all = people, proof = credential] { admitted(*all.roster(), proof, wall_time()); };
+}
 
 void Call::log_deed(const std::string& what) const {
   cluster.store.transaction([&] { cluster.store.add(Deed{0, cluster.now(), who, what}); });
@@ -60,6 +62,7 @@ Response answer_user(const Services& services, os::http::Request& request) {
   if (!match.operation->at_controller) throw not_found("that is the gateway's to answer");
   check_access(caller, match);
   if (const auto limit = match.operation->body_limit) request.load(*limit);
+  match.operation->check_body(request.body);
   if (request.method != "GET") services.controller.note_login();
   call.names = match.names;
   return handlers.at(match.operation->id)(call);

@@ -21,6 +21,14 @@ Response edit_named(const Call& call, const std::string& what, const std::functi
   return json_response(person_view(*call.people.roster(), user, call.cluster.now()));
 }
 
+/// An administrator who is removed must not be left holding another's way in. They do let people in for the
+/// first time and reset passwords, which that person notices, but not the owner's.
+void check_may_let_in(const Call& call, const std::string& user, bool by_password) {
+  if (!call.credential || user == call.caller.user || (by_password && user != call.people.roster()->owner))
+    return;
+  throw forbidden(fmt::format("only {} or the operator may do that", user));
+}
+
 void check_room(std::size_t count, const char* things) {
   if (count >= most_of_a_kind)
     throw input_error(fmt::format("a person has at most {} {}", most_of_a_kind, things), "Remove one first.");
@@ -42,6 +50,7 @@ std::function<void(Person&)> password_setter(const std::string& password) {
 
 Response set_password(const Call& call) {
   const auto body = call.body();
+  check_may_let_in(call, call.names.at("user"), true);
   const auto& own = call.caller.password;
   if (call.credential && call.names.at("user") == call.caller.user && !own.empty() &&
       !os::matches_password(own, body.value("current", "")))
@@ -50,6 +59,7 @@ Response set_password(const Call& call) {
 }
 
 Response add_key(const Call& call) {
+  check_may_let_in(call, call.names.at("user"), false);
   const auto key = checked_ssh_key(call.body().at("key"));
   return edit_named(call, "added an ssh key of", [&](Person& person) {
     std::erase_if(person.keys, [&](const auto& other) { return key_id(other) == key_id(key); });
@@ -67,6 +77,7 @@ Response remove_key(const Call& call) {
 }
 
 Response add_token(const Call& call) {
+  check_may_let_in(call, call.names.at("user"), false);
   const auto body = call.body();
   const auto days = body.value("days", 365.0);
   if (days < 1 || days > 3650) throw input_error("a token lasts from 1 to 3650 days");
@@ -91,6 +102,9 @@ Response remove_identity(const Call& call) {
   return edit_named(call, "unlinked an outside identity of", [&](Person& person) {
     const auto is_meant = [&](const auto& entry) { return digest(entry.first) == call.names.at("id"); };
     check_removed(std::erase_if(person.identities, is_meant), "identity");
+    if (call.credential && person.user == call.caller.user && person.identities.empty() &&
+        person.password.empty())
+      throw conflict("that is your only way to sign in", "Set a password first.");
     person.stamp = os::random_hex(16);
   });
 }
@@ -101,8 +115,10 @@ Response invite(const Call& call) {
   call.people.change(call.who, [&](Roster& roster) {
     for (const auto& user : users) {
       auto& person = roster.member(user);
+      check_may_let_in(call, user, true);
       const auto secret = os::random_hex(24);
       person.invitation = os::fingerprint(secret);
+      person.inviter = call.caller.user;
       person.invited_until = call.cluster.now() + invitation_life;
       made.push_back({{"user", user},
                       {"name", person.name},

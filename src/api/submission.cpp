@@ -16,7 +16,7 @@ jobscript::Choices choices_in(control::Cluster& cluster) {
 }
 
 Strings words_of(const std::string& json) {
-  Strings words = Json::parse(json);
+  Strings words = parse_untrusted(json);
   for (const auto& word : words) {
     if (word.find('\0') != std::string::npos) throw input_error("an argument holds a NUL");
   }
@@ -61,7 +61,8 @@ Json submit_job(const Call& call) {
   const std::string_view body = call.request.body;
   const auto script = body.substr(0, parse_integer(parameter("script_bytes", "")).value_or(INT64_MAX));
   const auto looked_up =
-      script.size() < body.size() ? Json::parse(body.substr(script.size())) : Json::object();
+      script.size() < body.size() ? parse_untrusted(body.substr(script.size())) : Json::object();
+  if (parameter("name", "job").empty()) throw input_error("the job's name is empty");
   const jobscript::Setting setting{.file = parameter("name", "job"),
                                    .arguments = words_of(parameter("arguments", "[]")),
                                    .choices = choices_in(call.cluster),

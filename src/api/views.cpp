@@ -192,6 +192,7 @@ Json person_view(const Roster& roster, const std::string& user, Time now) {
                                                                    : "new"},
           {"added", person.added},
           {"password", !person.password.empty()},
+          {"invited", person.is_invited_by(person.invitation, now)},
           {"keys", keys},
           {"tokens", tokens},
           {"identities", identities},

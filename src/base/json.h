@@ -17,6 +17,9 @@ inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+/// For text from anyone else. Copying a value recurses, so one that is nested too deeply is an input Error.
+Json parse_untrusted(std::string_view text);
+
 inline void to_json(Json& json, Money money) { json = money.micros; }
 inline void from_json(const Json& json, Money& money) { money.micros = json; }
 

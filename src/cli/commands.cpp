@@ -181,7 +181,7 @@ const std::vector<Command>& commands() {
        user_list},
       {"user invite",
        "Print a link with which a person chooses how to sign in",
-       {{"new", 0, Takes::nothing, "", "For everyone who has no way in and no invitation"},
+       {{"new", 0, Takes::nothing, "", "For everyone who can neither sign in nor has an invitation"},
         {"url", 0, Takes::text, "URL", "Where they reach the web app"}},
        {users},
        "A new link also lets someone replace a password that they have forgotten. Several are printed as "
@@ -202,7 +202,7 @@ const std::vector<Command>& commands() {
       {"user remove", "End a person's access and jobs, and keep their files", {}, {user}, "", user_remove},
       {"project add",
        "Make a folder that some people share, or add people to one",
-       {},
+       {{"restore", 0, Takes::nothing, "", "It was removed before, and comes back with its files"}},
        {project, users},
        "",
        project_add},

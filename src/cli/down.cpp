@@ -6,6 +6,7 @@
 #include "cli/statement.h"
 #include "cli/stopping.h"
 #include "cli/terminal.h"
+#include "gateway/entrances.h"
 
 namespace muster::cli {
 namespace {
@@ -94,6 +95,7 @@ int down(Context& context) {
   }
   const auto kept = sites.find(site->spec.name);
   if (!kept) forget_statement(context, *site);
+  std::filesystem::remove(gateway::roster_file(context.backends.home, site->id));
   context.report({{"name", site->spec.name},
                   {"state", kept ? "down" : "deleted"},
                   {"data", kept ? Json(kept->data) : Json()},

@@ -50,9 +50,12 @@ int add_class_list(const Context& context, const std::string& path) {
                                .query = {{"restore", context.arguments.has("restore") ? "true" : "false"}},
                                .body = text});
   context.report(result, [&] {
-    const Strings added = result.at("added"), existing = result.at("existing");
+    const Strings added = result.at("added"), existing = result.at("existing"),
+                  removed = result.at("removed");
     if (!added.empty()) fmt::print("Added {}: {}.\n", counted(std::ssize(added), "user"), listed(added));
     if (!existing.empty()) fmt::print("Already here, and left as they are: {}.\n", listed(existing));
+    if (!removed.empty())
+      fmt::print("Removed earlier, and left out unless you add --restore: {}.\n", listed(removed));
     if (!added.empty()) fmt::print("`muster user invite --new` gives each a link.\n");
   });
   return 0;
@@ -181,7 +184,10 @@ int user_invite(Context& context) {
   if (users.empty() != context.arguments.has("new"))
     throw input_error("name the people to invite, or give --new");
   for (const auto& person : users.empty() ? everyone(context, site) : Json::array()) {
-    if (person.at("state") == "new") users.push_back(person.at("user"));
+    const bool can_sign_in = person.at("owner") || person.at("password") || !person.at("identities").empty();
+    if (!can_sign_in && !person.at("invited") &&
+        (person.at("state") == "new" || person.at("state") == "active"))
+      users.push_back(person.at("user"));
   }
   const auto made = invitations(context, site, app_url(context, site), users);
   context.report(made, [&] {

@@ -25,9 +25,10 @@ int change_members(const Context& context, bool joining) {
     if (!joining && wanted.erase(user) == 0)
       throw not_found(fmt::format("{} is not in project {}", in_quotes(user), operands[0]));
   }
-  const auto project = context.call(site, {.method = "PUT",
-                                           .path = "/api/v1/projects/" + checked_user_name(operands[0]),
-                                           .body = dump({{"members", wanted}})});
+  const auto project = context.call(
+      site, {.method = "PUT",
+             .path = "/api/v1/projects/" + checked_user_name(operands[0]),
+             .body = dump({{"members", wanted}, {"restore", context.arguments.has("restore")}})});
   context.report(project, [&] {
     fmt::print("{} is shared by {}, from their next login or job.\n", project.value("folder", ""),
                wanted.empty() ? "nobody" : listed(project.at("members")));

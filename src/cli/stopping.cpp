@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/statement.h"
+#include "gateway/entrances.h"
 #include "os/socket.h"
 
 namespace muster::cli {
@@ -26,12 +27,15 @@ std::string mention(const Json& job) {
 }
 
 void shut_down(const Context& context, const Site& site, bool keep_queue) {
+  const auto connect = [&] { return os::connect_unix(context.sites(site).api_socket(site)); };
   try {
-    const auto last = os::http::call(os::connect_unix(context.sites(site).api_socket(site)),
-                                     signed_by_actor({.method = "POST",
-                                                      .path = "/api/v1/shutdown",
-                                                      .query = {{"queue", keep_queue ? "keep" : "drop"}}}));
+    const auto roster = os::http::call(connect(), {.method = "GET", .path = "/api/v1/roster"});
+    const auto last =
+        os::http::call(connect(), signed_by_actor({.method = "POST",
+                                                   .path = "/api/v1/shutdown",
+                                                   .query = {{"queue", keep_queue ? "keep" : "drop"}}}));
     keep_statement(context, site, last);
+    os::replace_file(gateway::roster_file(context.backends.home, site.id), dump(roster), 0600);
   } catch (const Error&) {
     return;  // stopping the machines works without the controller
   }

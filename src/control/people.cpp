@@ -28,14 +28,19 @@ int highest_uid(const Roster& roster, const std::map<std::string, int>& homes) {
   return highest;
 }
 
-/// True if it is the same person. Throws if it is another.
-bool is_here(const Newcomer& newcomer, const Roster& roster) {
+/// Who they are in the roster already, by their name or by their address. Throws if the name is another's.
+const Person* known_as(const Newcomer& newcomer, const Roster& roster,
+                       const std::map<std::string, std::string>& by_email) {
+  const auto email = lower(newcomer.email);
+  if (!newcomer.named && by_email.contains(email)) return &roster.people.at(by_email.at(email));
   const auto found = roster.people.find(newcomer.user);
-  if (found == roster.people.end() || found->second.removed) return false;
-  const auto& email = found->second.email;
-  if (newcomer.email.empty() || lower(newcomer.email) == lower(email)) return true;
-  throw conflict(fmt::format("there is already a user {}, who is not {}", newcomer.user, newcomer.email),
-                 "Choose another user name.");
+  if (found == roster.people.end()) return nullptr;
+  const auto& person = found->second;
+  if (email.empty() || email == lower(person.email) || (newcomer.named && person.email.empty()))
+    return &person;
+  throw conflict(fmt::format("{} would be the user {}, but that name is {}", newcomer.email, newcomer.user,
+                             person.email.empty() ? "taken" : "already " + person.email + "'s"),
+                 "Give them another user name.");
 }
 
 }  // namespace
@@ -92,24 +97,29 @@ void People::demand_many_ids() const {
       "cloud.");
 }
 
-Strings People::add(const std::string& who, const std::vector<Newcomer>& newcomers, bool restore) {
+People::Outcome People::add(const std::string& who, const std::vector<Newcomer>& newcomers, bool restore) {
   demand_many_ids();
-  Strings added;
+  Outcome outcome;
   change(who, [&](Roster& roster) {
     const auto homes = accounts_.homes();
     int highest = highest_uid(roster, homes);
+    std::map<std::string, std::string> by_email;
+    for (const auto& [user, person] : roster.people) by_email[lower(person.email)] = user;
     Strings described;
     for (const auto& newcomer : newcomers) {
-      const auto& user = newcomer.user;
-      if (is_here(newcomer, roster)) continue;
+      const auto* known = known_as(newcomer, roster, by_email);
+      const auto user = known != nullptr ? known->user : newcomer.user;
+      if (known != nullptr && !known->removed) {
+        outcome.existing.push_back(user);
+        continue;
+      }
+      if (!restore && (known != nullptr || homes.contains(user))) {
+        outcome.removed.push_back(user);
+        continue;
+      }
       if (roster.projects.contains(user) || accounts_.is_taken(user))
         throw conflict(fmt::format("the name {} is a project's or the system's", user), "Choose another.");
-      if (!restore && (homes.contains(user) || roster.people.contains(user))) {
-        throw conflict(
-            fmt::format("there was a user {} before, whose files are kept", user),
-            "If this is the same person, restore them (with --restore). Otherwise choose another user name.");
-      }
-      if (roster.people.contains(user) && roster.people[user].leaving)
+      if (known != nullptr && known->leaving)
         throw conflict(fmt::format("the jobs of {} are still being ended", user), "Try again in a minute.");
       const int uid = uid_for(user, roster, homes, highest);
       roster.people[user] = {.user = user,
@@ -120,15 +130,15 @@ Strings People::add(const std::string& who, const std::vector<Newcomer>& newcome
                              .added = cluster_.now(),
                              .stamp = cluster_.new_token(),
                              .keys = newcomer.keys};
-      added.push_back(user);
+      outcome.added.push_back(user);
       described.push_back(user + (newcomer.admin ? " (administrator)" : ""));
     }
     if (roster.people.size() > people_limit)
       throw input_error(
           fmt::format("a cluster has at most {} people, with those who were removed", people_limit));
-    return added.empty() ? "" : "added " + listed(described, SIZE_MAX);
+    return described.empty() ? "" : "added " + listed(described, SIZE_MAX);
   });
-  return added;
+  return outcome;
 }
 
 void People::remove(const std::string& who, const std::string& user) {
@@ -138,7 +148,8 @@ void People::remove(const std::string& who, const std::string& user) {
     std::this_thread::sleep_for(20ms);
 }
 
-void People::set_project(const std::string& who, const std::string& name, const Strings& members) {
+void People::set_project(const std::string& who, const std::string& name, const Strings& members,
+                         bool restore) {
   demand_many_ids();
   change(who, [&](Roster& roster) {
     if (roster.people.contains(checked_user_name(name)) || accounts_.is_taken(name))
@@ -148,6 +159,11 @@ void People::set_project(const std::string& who, const std::string& name, const 
     auto& project = roster.projects.try_emplace(name, fresh).first->second;
     if (roster.projects.size() > people_limit)
       throw input_error(fmt::format("a cluster has at most {} projects", people_limit));
+    if (project.removed && !restore) {
+      throw conflict(
+          fmt::format("there was a project {} before, whose files are kept", name),
+          "To give these people its files, restore it (with --restore). Otherwise choose another name.");
+    }
     accounts_.make_project_folder(name, project.gid);
     project = {project.gid, {members.begin(), members.end()}};
     return fmt::format("gave project {} the members: {}", name, listed(members, SIZE_MAX));

@@ -25,15 +25,22 @@ class People {
   /// do.
   void change(const std::string& who, const std::function<std::string(Roster&)>& edit);
 
-  /// Returns those who are new. Someone who is already here stays as they are. The name of someone who was
-  /// removed is refused without `restore`, since it comes with their files.
-  Strings add(const std::string& who, const std::vector<Newcomer>& newcomers, bool restore);
+  /// Their user names.
+  struct Outcome {
+    Strings added;
+    Strings existing;  ///< and left as they are
+    Strings removed;   ///< and left out
+  };
+
+  /// Someone who was removed comes back, to their files, only with `restore`.
+  Outcome add(const std::string& who, const std::vector<Newcomer>& newcomers, bool restore);
 
   /// They can no longer get in when this returns. It waits a little for all that they run to end.
   void remove(const std::string& who, const std::string& user);
 
-  /// Makes it, or gives it these members.
-  void set_project(const std::string& who, const std::string& name, const Strings& members);
+  /// Makes it, or gives it these members. One that was removed comes back, with its files, only with
+  /// `restore`.
+  void set_project(const std::string& who, const std::string& name, const Strings& members, bool restore);
 
   Strings shell_on(const std::string& node) const { return accounts_.shell_on(node); }
 

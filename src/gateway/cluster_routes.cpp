@@ -147,7 +147,6 @@ Response edit_cluster(Visit& visit) {
 
 Response pause_cluster(Visit& visit) {
   const auto site = operable_site(visit);
-  visit.state.fleet.roster(*site);  // to know who may resume it
   return begin(visit, visit.names.at("cluster"), {"pause"}, errand_for(visit, *site, "pause"));
 }
 
@@ -158,15 +157,16 @@ Response resume_cluster(Visit& visit) {
     return begin(visit, visit.names.at("cluster"), {"resume"}, errand);
   if (site->state != SiteState::paused)
     throw conflict(fmt::format("cluster {} is not paused", site->spec.name));
-  // They were judged by a copy of the roster, which may be from before their removal.
-  const auto check_again = [&state = visit.state, site, user = visit.identity->sites.at(site->id).user,
+  // They were judged by a copy of the roster, which may be from before their removal or a new password.
+  const auto check_again = [&state = visit.state, site, credential = visit.identity->sites.at(site->id),
                             undo = errand_for(visit, *site, "pause")] {
     auto running = *site;
     running.state = SiteState::running;
     const auto roster = state.fleet.roster(running);
-    if (roster->people.contains(user) && !roster->people.at(user).removed) return;
+    if (roster->admit(credential, wall_time()) != nullptr) return;
     run_muster(state.options.home, undo);
-    throw Error(fmt::format("{} is no longer a member, so the cluster is paused again", user));
+    throw Error(
+        fmt::format("the sign-in of {} is no longer valid, so the cluster is paused again", credential.user));
   };
   return begin(visit, visit.names.at("cluster"), {"resume"}, errand, check_again);
 }
@@ -180,8 +180,7 @@ Response delete_cluster(Visit& visit) {
   const auto site = operable_site(visit);
   auto errand = errand_for(visit, *site, "down");
   if (data == "delete") errand.words.emplace_back("--delete-data");
-  return begin(visit, name, {"delete"}, errand,
-               [&state = visit.state, site] { state.fleet.forget_roster(*site); });
+  return begin(visit, name, {"delete"}, errand);
 }
 
 }  // namespace

@@ -15,6 +15,10 @@ os::Path own_folder(const os::Path& home, const std::string& name) {
   return home / "web" / name;
 }
 
+os::Path roster_file(const os::Path& home, const std::string& site_id) {
+  return own_folder(home, "rosters") / site_id;
+}
+
 os::Fd announce(const os::Path& home, const std::string& url) {
   const auto path = own_folder(home, "serving") / digest(url);
   os::write_file(path, url);

@@ -9,6 +9,9 @@ namespace muster::gateway {
 /// Where the gateway keeps its files. Only the user can enter it.
 os::Path own_folder(const os::Path& home, const std::string& name);
 
+/// A cluster's roster as it was last seen, by which a gateway knows the members while it is paused.
+os::Path roster_file(const os::Path& home, const std::string& site_id);
+
 /// Makes a gateway's address known for as long as the result is open.
 os::Fd announce(const os::Path& home, const std::string& url);
 /// Of those that run, with TLS first.

@@ -60,7 +60,8 @@ Fleet::Link& Fleet::link_to(const Site& site) {
 os::Fd Fleet::connect(const Site& site) {
   if (is_own(site)) return os::connect_unix(os::Path(layout::run) / layout::api_socket);
   if (site.state != SiteState::running)
-    throw unavailable(fmt::format("cluster {} is {}", site.spec.name, name_of(site.state)));
+    throw unavailable(fmt::format("cluster {} is {}", site.spec.name, name_of(site.state)),
+                      site.state == SiteState::paused ? "Any of its members can resume it." : "");
   auto& link = link_to(site);
   const std::scoped_lock one_opener(link.opening);
   // Each try at a head that does not answer takes seconds.
@@ -75,16 +76,20 @@ os::Fd Fleet::connect(const Site& site) {
   }
 }
 
-os::Path Fleet::roster_file(const Site& site) const { return own_folder(options_.home, "rosters") / site.id; }
-
 std::shared_ptr<const Roster> Fleet::last_roster(const Site& site) {
   if (site.state == SiteState::down) return std::make_shared<Roster>();
   auto& link = link_to(site);
-  if (auto known = link.roster.load()) return known;
-  const auto saved = Json::parse(os::read_tail(roster_file(site), gibibyte), nullptr, false);
-  const auto roster = std::make_shared<const Roster>(saved.is_object() ? saved.get<Roster>() : Roster{});
-  link.roster = roster;
-  return roster;
+  auto known = link.roster.load();
+  if (known && site.state == SiteState::running) return known;
+  // `muster pause` saves a newer one.
+  const auto file = roster_file(options_.home, site.id);
+  std::error_code missing;
+  const auto saved_at = std::filesystem::last_write_time(file, missing);
+  if (known && saved_at == link.roster_saved.load()) return known;
+  const auto saved = Json::parse(os::read_tail(file, gibibyte), nullptr, false);
+  link.roster = known = std::make_shared<const Roster>(saved.is_object() ? saved.get<Roster>() : Roster{});
+  link.roster_saved = saved_at;
+  return known;
 }
 
 std::shared_ptr<const Roster> Fleet::roster(const Site& site) {
@@ -95,16 +100,11 @@ std::shared_ptr<const Roster> Fleet::roster(const Site& site) {
         call(site, {.method = "GET", .path = "/api/v1/roster", .query = {{"unless", known->version}}});
     if (news.is_null()) return known;
     link_to(site).roster = known = std::make_shared<const Roster>(news.get<Roster>());
-    os::replace_file(roster_file(site), dump(news), 0600);
+    os::replace_file(roster_file(options_.home, site.id), dump(news), 0600);
   } catch (const Error&) {
     return known;
   }
   return known;
-}
-
-void Fleet::forget_roster(const Site& site) {
-  std::filesystem::remove(roster_file(site));
-  link_to(site).roster.store(nullptr);
 }
 
 }  // namespace muster::gateway

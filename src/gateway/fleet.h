@@ -37,17 +37,16 @@ class Fleet {
   /// As it is now or, if the controller cannot be asked, as it was last seen. Empty if it never was.
   std::shared_ptr<const Roster> roster(const Site& site);
   std::shared_ptr<const Roster> last_roster(const Site& site);
-  void forget_roster(const Site& site);
 
  private:
   struct Link {
     std::mutex opening;
     std::optional<std::pair<Stopwatch, Error>> failure;
     std::atomic<std::shared_ptr<const Roster>> roster;
+    std::atomic<std::filesystem::file_time_type> roster_saved;
   };
 
   Link& link_to(const Site& site);
-  os::Path roster_file(const Site& site) const;
 
   const Options& options_;
   std::mutex mutex_;

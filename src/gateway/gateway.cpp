@@ -89,6 +89,7 @@ Response respond(State& state, os::http::Request& request) {
   if (operation.at_controller) return pass_on(visit, operation);
   check_access(visit, operation.access);
   request.load(operation.body_limit.value_or(0));
+  operation.check_body(request.body);
   return handlers.at(operation.id)(visit);
 }
 

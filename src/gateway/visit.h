@@ -60,7 +60,7 @@ class Visit {
   std::optional<Identity> identity;            ///< as it was when it signed in
   std::map<std::string, std::string> names{};  ///< from the path
 
-  Json body() const { return Json::parse(request.body); }
+  Json body() const { return parse_untrusted(request.body); }
   /// This server's, as the browser knows it.
   std::string origin() const;
 

@@ -11,9 +11,9 @@ namespace {
 
 /// Each column's titles, in lower case and with letters only. An earlier one is preferred.
 const std::map<std::string, std::string_view> column_titles{
-    {"user", "user username login loginid sisloginid netid account userid"},
-    {"email", "email emailaddress mail"},
-    {"name", "name fullname displayname student studentname"},
+    {"user", "user username login loginid sisloginid netid account userid users usernames logins"},
+    {"email", "email emailaddress mail emails emailaddresses studentemail studentemailaddress"},
+    {"name", "name fullname displayname student studentname names students"},
     {"first", "firstname givenname first forename"},
     {"last", "lastname surname familyname last"},
     {"role", "role"},
@@ -36,12 +36,15 @@ Columns titled_columns(Strings titles) {
   return columns;
 }
 
-/// A list without a heading can be told only if it has one column.
-Columns untitled_columns(const std::vector<CsvRow>& rows) {
+/// A list without a known heading can be told only if it has one column. Above addresses, any heading goes.
+Columns untitled_columns(std::vector<CsvRow>& rows) {
   const auto has_one_cell = [](const CsvRow& row) {
     return std::all_of(row.cells.begin() + 1, row.cells.end(), [](const auto& cell) { return cell.empty(); });
   };
-  if (!std::ranges::all_of(rows, has_one_cell)) {
+  const auto is_address = [](const CsvRow& row) { return row.cells[0].contains('@'); };
+  if (rows.size() > 1 && !is_address(rows[0]) && std::all_of(rows.begin() + 1, rows.end(), is_address))
+    rows.erase(rows.begin());
+  if (!std::ranges::all_of(rows, has_one_cell) || (!rows.empty() && !titled_columns(rows[0].cells).empty())) {
     throw input_error("the list has no column called 'user' or 'email'",
                       "Start it with a line of titles, such as: name,email");
   }
@@ -68,23 +71,28 @@ std::string user_for(const std::string& email) {
   return is_user_name(user) || user.empty() ? user : "u" + user;
 }
 
-Newcomer newcomer_in(const CsvRow& row, const Columns& columns) {
+/// Nothing for the rows that Canvas adds, which are nobody.
+std::optional<Newcomer> newcomer_in(const CsvRow& row, const Columns& columns) {
   const auto cell = [&](const char* column) {
     const bool has = columns.contains(column) && columns.at(column) < row.cells.size();
     // Pages that are pasted into a sheet leave no-break spaces.
     return has ? std::string(trim(replaced(row.cells[columns.at(column)], "\xC2\xA0", " "))) : "";
   };
-  const bool login_is_address = cell("user").find('@') != std::string::npos;
+  // Brightspace puts a # before each.
+  const auto login = lower(cell("user").substr(cell("user").starts_with('#') ? 1 : 0));
   Newcomer person{
       .name = checked_full_name(cell("name").empty() ? cell("first") + " " + cell("last") : cell("name")),
-      .email = checked_email(cell("email").empty() && login_is_address ? cell("user") : cell("email")),
-      .admin = checked_role(cell("role"))};
-  if (cell("user").empty() && person.email.empty())
-    throw input_error("it has neither a user name nor an email address");
-  const bool is_number = parse_integer(cell("user")).has_value();
-  person.user = checked_user_name(cell("user").empty()            ? user_for(person.email)
-                                  : login_is_address || is_number ? user_for(cell("user"))
-                                                                  : lower(cell("user")));
+      .email = checked_email(cell("email").empty() && login.contains('@') ? cell("user") : cell("email")),
+      .admin = is_admin_role(cell("role")),
+      .named = !login.empty() && !login.contains('@')};
+  const bool nameless = login.empty() && person.email.empty();
+  if (person.name == "Student, Test" ||
+      (nameless && (person.name.empty() || person.name == "Points Possible")))
+    return std::nullopt;
+  if (nameless) throw input_error("it has neither a user name nor an email address");
+  person.user = checked_user_name(!person.named ? user_for(login.empty() ? person.email : login)
+                                  : std::isdigit(static_cast<unsigned char>(login[0])) != 0 ? "u" + login
+                                                                                            : login);
   if (!cell("key").empty()) person.keys.push_back(checked_ssh_key(cell("key")));
   return person;
 }
@@ -104,7 +112,6 @@ std::vector<Newcomer> parse_class_list(std::string_view text) {
   } else {
     columns = untitled_columns(rows);
   }
-  if (rows.empty()) throw input_error("the list has nobody in it");
   if (rows.size() > people_limit)
     throw input_error(fmt::format("a cluster has at most {} people", people_limit));
 
@@ -112,7 +119,9 @@ std::vector<Newcomer> parse_class_list(std::string_view text) {
   std::map<std::string, std::pair<int, std::string>> seen;
   for (const auto& row : rows) {
     try {
-      auto person = newcomer_in(row, columns);
+      auto found = newcomer_in(row, columns);
+      if (!found) continue;
+      auto& person = *found;
       const auto who = lower(person.email.empty() ? person.name : person.email);
       const auto [first, is_new] = seen.try_emplace(person.user, row.line, who);
       if (first->second.second != who) {
@@ -125,6 +134,7 @@ std::vector<Newcomer> parse_class_list(std::string_view text) {
       throw input_error(fmt::format("line {} of the list: {}", row.line, error.what()), error.remedy());
     }
   }
+  if (people.empty()) throw input_error("the list has nobody in it");
   return people;
 }
 

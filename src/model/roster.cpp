@@ -35,7 +35,7 @@ bool has_the_form(const std::string& name) {
 
 MUSTER_DEFINE_JSON(ApiToken, name, fingerprint, created, expires)
 MUSTER_DEFINE_JSON(Person, user, uid, name, email, admin, removed, leaving, added, stamp, password,
-                   system_password, keys, tokens, identities, invitation, invited_until)
+                   system_password, keys, tokens, identities, invitation, inviter, invited_until)
 MUSTER_DEFINE_JSON(Project, gid, members, removed)
 MUSTER_DEFINE_JSON(Roster, version, owner, people, projects)
 MUSTER_DEFINE_JSON(Deed, id, time, who, what)
@@ -86,6 +86,9 @@ void Roster::remove(const std::string& user) {
             .leaving = true,
             .added = person.added};
   for (auto& entry : projects) entry.second.members.erase(user);
+  for (auto& entry : people) {
+    if (entry.second.inviter == user) entry.second.invitation.clear();
+  }
 }
 
 bool is_user_name(const std::string& name) { return has_the_form(name) && !is_the_systems(name); }
@@ -149,13 +152,13 @@ std::string checked_password(const std::string& password) {
 }
 
 bool checked_role(const std::string& role) {
-  const auto among = [&](std::string_view words) {
-    return std::ranges::contains(split(words, ","), lower(role));
-  };
-  if (among("admin,administrator")) return true;
-  // A class list's own roles give nobody sudo.
-  if (among(",member,user,student,ta,teacher,instructor,teaching assistant,observer,guest")) return false;
+  if (is_admin_role(role)) return true;
+  if (role.empty() || lower(role) == "member") return false;
   throw input_error(fmt::format("{} is not a role", in_quotes(role)), "Write 'member' or 'admin'.");
+}
+
+bool is_admin_role(const std::string& role) {
+  return lower(role) == "admin" || lower(role) == "administrator";
 }
 
 }  // namespace muster

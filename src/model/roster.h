@@ -31,6 +31,7 @@ struct Person {
   std::map<std::string, ApiToken> tokens{};         ///< by id
   std::map<std::string, std::string> identities{};  ///< each outside one, to its provider's label
   std::string invitation{};                         ///< a fingerprint
+  std::string inviter{};
   Time invited_until{};
 
   bool is_invited_by(const std::string& fingerprint, Time now) const {
@@ -75,7 +76,7 @@ struct Roster {
   /// Those that this user is in, by name.
   std::map<std::string, int> projects_of(const std::string& user) const;
 
-  /// Leaves only their name and number. Throws for the owner.
+  /// Leaves only their name and number, and voids the invitations that they made. Throws for the owner.
   void remove(const std::string& user);
 };
 
@@ -91,6 +92,7 @@ struct Newcomer {
   std::string email{};
   bool admin = false;
   Strings keys{};
+  bool named = true;  ///< `user` was given, and not made from `email`
 };
 
 /// An administrative action.
@@ -119,5 +121,7 @@ std::string checked_ssh_key(const std::string& text);
 std::string checked_password(const std::string& password);
 /// True for an administrator.
 bool checked_role(const std::string& role);
+
+bool is_admin_role(const std::string& role);
 
 }  // namespace muster

@@ -16,12 +16,26 @@ std::vector<Operation> read_operations() {
       all.push_back({each.at("operationId"), method, path, each.at("x-access"),
                      each.at("x-answered-by") == "controller",
                      each.at("x-body-limit").get<std::optional<std::size_t>>()});
+      auto schema = each.value("/requestBody/content/application~1json/schema"_json_pointer, Json::object());
+      if (schema.contains("$ref")) schema = whole.at(Json::json_pointer(schema.value("$ref", "").substr(1)));
+      for (const auto& entry : schema["properties"].items()) all.back().body_keys.push_back(entry.key());
     }
   }
   return all;
 }
 
 }  // namespace
+
+void Operation::check_body(std::string_view body) const {
+  if (body_keys.empty()) return;
+  const auto given = parse_untrusted(body);
+  if (!given.is_object()) throw input_error("the request's JSON is not an object");
+  for (const auto& entry : given.items()) {
+    if (!std::ranges::contains(body_keys, entry.key()))
+      throw input_error(fmt::format("the request has the unknown key {}", in_quotes(entry.key())),
+                        suggest(entry.key(), body_keys));
+  }
+}
 
 Match match(const std::string& method, const std::string& path) {
   static const auto operations = read_operations();

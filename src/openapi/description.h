@@ -18,6 +18,10 @@ struct Operation {
   Access access = Access::operator_only;
   bool at_controller = false;
   std::optional<std::size_t> body_limit;  ///< nothing if it is streamed
+  Strings body_keys{};                    ///< empty unless its body is JSON
+
+  /// Throws an input Error for a key that would be ignored.
+  void check_body(std::string_view body) const;
 };
 
 struct Match {

@@ -184,11 +184,11 @@ operations:
   POST /api/v1/clusters/{cluster}/class-list:
     id: add_class_list
     access: admin
-    summary: Add everyone in a CSV file, or nobody
+    summary: Add everyone who is new in a CSV file, or after an error nobody
     query: {"restore?": boolean}
     body: bytes
     limit: 4M
-    reply: {added: [string], existing: [string]}
+    reply: {added: [string], existing: [string], removed: [string]}
   POST /api/v1/clusters/{cluster}/invitations:
     id: invite
     access: admin
@@ -212,13 +212,13 @@ operations:
     body: {password: string, "current?": string}
     reply: Person
   POST /api/v1/clusters/{cluster}/people/{user}/keys:
-    {id: add_key, access: self, summary: Add an ssh public key, body: {key: string}, reply: Person}
+    {id: add_key, access: self, summary: Add an ssh public key of your own, body: {key: string}, reply: Person}
   DELETE /api/v1/clusters/{cluster}/people/{user}/keys/{id}:
     {id: remove_key, access: self, summary: Remove an ssh key, reply: Person}
   POST /api/v1/clusters/{cluster}/people/{user}/tokens:
     id: add_token
     access: self
-    summary: Make an API token, which is shown only now
+    summary: Make an API token of your own, which is shown only now
     body: {name: string, "days?": integer}
     reply: {id: string, token: string, expires: number}
   DELETE /api/v1/clusters/{cluster}/people/{user}/tokens/{id}:
@@ -231,7 +231,7 @@ operations:
     id: set_project
     access: admin
     summary: Make a project with a folder in /shared, or change who is in it
-    body: {members: [string]}
+    body: {members: [string], "restore?": boolean}
     limit: 1M
     reply: Project
   DELETE /api/v1/clusters/{cluster}/projects/{project}:
@@ -385,6 +385,7 @@ schemas:
     state: new|invited|active|leaving|removed
     added: number
     password: boolean
+    invited: boolean
     keys: [{id: string, type: string, comment: string}]
     tokens: [{id: string, name: string, created: number, expires: number}]
     identities: [{id: string, label: string}]

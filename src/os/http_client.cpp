@@ -14,10 +14,16 @@ Response ask(Wire& wire, const Request& request) {
   auto headers = request.headers;
   headers["host"] = "muster";
   headers["content-length"] = std::to_string(request.unread ? request.length : request.body.size());
+  // So that the client is not asked for a long body that would be refused.
+  const bool asks_first = request.unread && request.length > 65536;
+  if (asks_first) headers["expect"] = "100-continue";
   try {
     wire.write_head(
         fmt::format("{} {}?{} HTTP/1.1", request.method, fmt::join(path, "/"), web::form(request.query)),
         headers, request.body);
+    if (asks_first) {
+      if (auto early = wire.read_response(); early.status != 100) return early;
+    }
     if (request.unread) request.unread([&](std::string_view piece) { wire.write(piece); });
   } catch (const Error&) {
     // A server that refuses early closes before the whole request is written, and its reason is worth more.
@@ -41,7 +47,7 @@ Json call(const Fd& socket, const Request& request, Duration patience) {
   } catch (const Error& error) {
     throw no_answer(request, error);
   }
-  auto json = Json::parse(response.body);
+  auto json = parse_untrusted(response.body);
   if (response.status < 300) return json;
   throw Error(json.value("error", ""), json.value("remedy", ""), kind_of(response.status));
 }

@@ -133,7 +133,8 @@ Response or_refusal(const std::function<Response()>& respond) {
     // Its own words quote the text, which may be a password.
     return refusal(input_error(fmt::format("the request is not JSON, from byte {} on", error.byte)));
   } catch (const Json::exception& error) {
-    return refusal(input_error(fmt::format("the request's JSON is wrong: {}", error.what())));
+    return refusal(
+        input_error(fmt::format("the request's JSON is wrong: {}", split(error.what(), "] ").back())));
   } catch (const std::exception& error) {
     return refusal(Error(error.what()));
   }

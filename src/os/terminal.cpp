@@ -7,6 +7,7 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/websocket.hpp>
@@ -51,7 +52,14 @@ asio::awaitable<void> pass_screen(asio::posix::stream_descriptor& terminal, Brow
   co_await browser.async_close(websocket::close_code::normal, asio::use_awaitable);
 }
 
-void converse(int socket, const http::Request& request, Fd master) {
+asio::awaitable<void> keep_checking(std::function<void()> check) {
+  for (asio::steady_timer timer(co_await asio::this_coro::executor);; check()) {
+    timer.expires_after(500ms);
+    co_await timer.async_wait(asio::use_awaitable);
+  }
+}
+
+void converse(int socket, const http::Request& request, Fd master, const std::function<void()>& check) {
   asio::io_context loop(1);
   Browser browser(loop, asio::local::stream_protocol(), ::fcntl(socket, F_DUPFD_CLOEXEC, 0));
   asio::posix::stream_descriptor terminal(loop, master.release());
@@ -67,12 +75,14 @@ void converse(int socket, const http::Request& request, Fd master) {
   const auto end = [&](const std::exception_ptr& /*why*/) { loop.stop(); };
   asio::co_spawn(loop, pass_keys(browser, terminal), end);
   asio::co_spawn(loop, pass_screen(terminal, browser), end);
+  asio::co_spawn(loop, keep_checking(check), end);
   loop.run();
 }
 
 }  // namespace
 
-void serve_terminal(int socket, const http::Request& request, Command command) {
+void serve_terminal(int socket, const http::Request& request, Command command,
+                    const std::function<void()>& check_caller) {
   auto master = open("/dev/ptmx", O_RDWR | O_NOCTTY);
   check(::unlockpt(master.get()), "open a terminal");
   resize(master.get(), request.parameter("columns") + " " + request.parameter("rows"));
@@ -86,7 +96,7 @@ void serve_terminal(int socket, const http::Request& request, Command command) {
     process.wait();
   };
   try {
-    converse(socket, request, std::move(master));
+    converse(socket, request, std::move(master), check_caller);
   } catch (const std::exception&) {
     reap();
     throw;

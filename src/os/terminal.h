@@ -7,7 +7,8 @@ namespace muster::os {
 
 /// Takes up a request for a WebSocket, and runs a command on a terminal behind it until either ends. Binary
 /// messages are keys one way and the screen the other. A text message gives the size, as "COLUMNS ROWS".
-/// Whatever `command` starts with must not make a process group of its own.
-void serve_terminal(int socket, const http::Request& request, Command command);
+/// It also ends when `check_caller`, which is called twice a second, throws.
+void serve_terminal(int socket, const http::Request& request, Command command,
+                    const std::function<void()>& check_caller);
 
 }  // namespace muster::os

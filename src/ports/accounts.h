@@ -19,7 +19,7 @@ class Accounts {
   /// Whose each folder in /home is. The files may have outlived the roster.
   virtual std::map<std::string, int> homes() const = 0;
 
-  /// Throws a conflict if somebody else's is in its place.
+  /// Throws a conflict if anything but that project's is in its place.
   virtual void make_project_folder(const std::string& name, int gid) = 0;
 
   /// Ends the processes of all who were published as leaving, on the head and on these nodes. False if a node

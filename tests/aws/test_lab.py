@@ -11,7 +11,8 @@ pytestmark = pytest.mark.xdist_group("boots")
 
 
 def doors(account):
-    return {(rule["FromPort"], each["CidrIp"]) for group in account.aws("ec2", "describe_security_groups")["SecurityGroups"]
+    return {(rule["FromPort"], each["CidrIp"])
+            for group in account.aws("ec2", "describe_security_groups")["SecurityGroups"]
             if group["GroupName"].endswith("-door") for rule in group["IpPermissions"] for each in rule["IpRanges"]}
 
 
@@ -86,7 +87,8 @@ def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alic
     bob = operator.another().sign_in("bob")
     bob("POST", "resume")
     assert bob.settled(600) == {**bob.summary(), "state": "running", "operation": None}
-    assert ("bob", "resumed the cluster") in [(each["who"], each["what"]) for each in operator("GET", "audit")["actions"]]
+    assert ("bob", "resumed the cluster") in [(each["who"], each["what"])
+                                              for each in operator("GET", "audit")["actions"]]
     assert bob.ask("POST", "/api/v1/plan", {"file": ""}).status == 403
 
     file = str({"name": "made", "groups": {"a": {"type": "c7i.large", "max": 0}}, **small})

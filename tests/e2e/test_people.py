@@ -28,11 +28,17 @@ def test_an_account_is_on_every_node_at_once_with_a_private_home_and_projects(mu
     ada("PUT", "file", b"b\n", path="/shared/optics/sent")
     assert muster.sh("cd /shared/optics; echo c >>run/data; echo d >>sent; cat run/data sent").split() == list("acbd")
     assert "Permission denied" in bob.run("ls /shared/optics") and bob("GET", "projects")["projects"] == []
+    assert ada.ask("DELETE", "file",
+                   path="/shared/optics").status == 403 and muster.sh("ls /shared/optics") == "run\nsent"
     muster("project", "remove", "optics", "ada")
     assert "Permission denied" in ada.run("ls /shared/optics")
     assert ada.ask("GET", "folder", path="/shared/optics").status == 403
     bob.run("ln -s /home/ada /shared/trap")
     assert "/shared/trap already exists" in refusal(muster, "project", "add", "trap", "bob")
+
+    muster("project", "remove", "optics")
+    assert "--restore" in refusal(muster, "project", "add", "optics", "bob")
+    muster("project", "add", "optics", "researcher", "--restore")
 
     muster("pause", "--yes")
     muster("resume")
@@ -47,8 +53,11 @@ def test_administrators_have_sudo_with_their_password_and_keys_let_people_in(mus
     assert "root" not in ada.run("sudo -n id -un") and "root" not in bob.run(sudo)
     muster("user", "password", stdin=PASSWORD + "\r\n")
     assert muster.sh(sudo) == "root"
+    (invited,) = ada("POST", "invitations", {"users": ["bob"]})["invitations"]
     muster("user", "set", "ada", "--role", "member")
     assert "root" not in ada.run(sudo) and ada.ask("GET", "people").status == 403
+    muster("user", "remove", "ada", "--yes")
+    assert bob.ask("POST", "/api/v1/session/invitation", {"invitation": invited["invitation"]}).status == 404
 
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", muster.folder / "key"], check=True)
     muster.write("config", muster("ssh-config"))
@@ -91,12 +100,20 @@ def test_removal_ends_every_way_in_at_once_and_keeps_the_files(muster, lab):
 
 
 def test_a_class_list_adds_everyone_or_nobody_and_gives_links_for_a_spreadsheet(muster, lab):
-    rows = 'Last name;First name;E-mail address\r\nCurie;Marie;M.Curie@example.org\r\n"=1+1";Émile;emile@example.org\r\n'
+    rows = 'Last name;First name;E-mail\r\nCurie;Marie;M.Curie@example.org\r\n"=1+1";Émile;emile@example.org\r\n'
     muster.write("bad.csv", (rows + "Oops;;not-an-address\r\n").encode())
     assert "line 4" in refusal(muster, "user", "add", "--csv", "bad.csv") and len(muster.json("user", "list")) == 1
     muster.write("class.csv", ("\ufeff" + rows + ";;\r\n").encode())
-    assert muster.json("user", "add", "--csv", "class.csv") == {"added": ["m.curie", "emile"], "existing": []}
-    assert muster.json("user", "add", "class.csv") == {"added": [], "existing": ["emile", "m.curie"]}
+    assert muster.json("user", "add", "--csv", "class.csv") == {"added": ["m.curie", "emile"], "existing": [],
+                                                                "removed": []}
+    for user in ("gone", "js12"):
+        muster("user", "add", user, "--email", f"{user}.x@example.org")
+        muster("user", "password", user, stdin=PASSWORD)
+    muster("user", "remove", "gone", "--yes")
+    muster.write("class.csv", (rows + ";;gone.x@example.org\n;;JS12.x@example.org").encode())
+    assert muster.json("user", "add", "class.csv") == {
+        "added": [], "existing": ["m.curie", "emile", "js12"], "removed": ["gone"]}
+    assert "already gone.x@" in refusal(muster, "user", "add", "gone", "--email", "other@example.org", "--restore")
     muster("user", "set", "m.curie", "--name", "=HYPERLINK(1)")
     links = list(csv.DictReader(io.StringIO(muster("user", "invite", "--new"))))
     assert [(row["user"], row["name"]) for row in links] == [("emile", "Émile =1+1"), ("m.curie", "'=HYPERLINK(1)")]

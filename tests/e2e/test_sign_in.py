@@ -13,7 +13,8 @@ import pytest
 
 
 def b64(data):
-    return base64.urlsafe_b64encode(data if isinstance(data, bytes) else json.dumps(data).encode()).rstrip(b"=").decode()
+    return base64.urlsafe_b64encode(data
+                                    if isinstance(data, bytes) else json.dumps(data).encode()).rstrip(b"=").decode()
 
 
 class Provider(http.server.BaseHTTPRequestHandler):
@@ -21,10 +22,13 @@ class Provider(http.server.BaseHTTPRequestHandler):
         server = self.server
         allowed = self.headers["Authorization"] == "Bearer access"
         self.answer({
-            "/.well-known/openid-configuration": {"issuer": server.url, "authorization_endpoint": server.url + "/authorize",
-                                                  "token_endpoint": server.url + "/token", "jwks_uri": server.url + "/keys"},
+            "/.well-known/openid-configuration": {"issuer": server.url,
+                                                  "authorization_endpoint": server.url + "/authorize",
+                                                  "token_endpoint": server.url + "/token",
+                                                  "jwks_uri": server.url + "/keys"},
             "/keys": {"keys": [{"kty": "EC"}, {"kty": "RSA", "n": b64(server.modulus), "e": "AQAB"}]},
-            "/user": allowed and {"id": 583231}, "/me": allowed and {"id": "101"}, "/2/me": allowed and {"data": {"id": "7"}},
+            "/user": allowed and {"id": 583231}, "/me": allowed and {"id": "101"}, "/2/me": allowed
+            and {"data": {"id": "7"}},
         }[self.path])
 
     def do_POST(self):
@@ -34,13 +38,15 @@ class Provider(http.server.BaseHTTPRequestHandler):
         right = (b64(hashlib.sha256(form["code_verifier"].encode()).digest()) == asked["code_challenge"]
                  and form["redirect_uri"] == asked["redirect_uri"] and form["code"] == "the code"
                  and (form.get("client_secret") == "hush-hush" if server.way in ("github", "facebook") else in_header))
-        claims = {"iss": server.url, "aud": ["client"], "sub": "ada", "exp": time.time() + 60, "nonce": asked.get("nonce")}
+        claims = {"iss": server.url, "aud": ["client"], "sub": "ada", "exp": time.time() + 60,
+                  "nonce": asked.get("nonce")}
         faults = dict(server.faults)
         key, algorithm = faults.pop("key", "right"), faults.pop("alg", "RS256")
         text = b64({"alg": algorithm}) + "." + b64({**claims, **faults})
         signature = subprocess.run(["openssl", "dgst", "-sha256", "-sign", server.folder / key], input=text.encode(),
                                    capture_output=True).stdout
-        self.answer({"access_token": "access", "id_token": f"{text}.{b64(signature)}"} if right else {"error": "invalid_grant"})
+        self.answer({"access_token": "access", "id_token": f"{text}.{b64(signature)}"}
+                    if right else {"error": "invalid_grant"})
 
     def answer(self, body):
         self.send_response(200)
@@ -91,7 +97,8 @@ def test_an_outside_identity_gets_in_only_if_it_was_invited_and_all_is_in_order(
     assert ada.ask("GET", "status").status == 401
 
     assert detour(ada, provider, "campus", invitation=invitation) == "/" and ada.summary()["user"] == "ada"
-    assert "stale" in ada.ask("GET", "/auth/callback", code="the code", state=provider.asked["state"]).headers["Location"]
+    assert "stale" in ada.ask("GET", "/auth/callback", code="the code",
+                              state=provider.asked["state"]).headers["Location"]
     assert detour(lab.another(), provider, "campus", {"sub": "eve"}) == "uninvited"
     assert detour(lab.join("bob"), provider, "campus", link=True) == "taken"
     for way, page in (("github", "https://github.com/login/oauth/authorize"), ("x", "https://x.com/i/oauth2/authorize"),
@@ -106,4 +113,5 @@ def test_an_outside_identity_gets_in_only_if_it_was_invited_and_all_is_in_order(
     assert detour(lab.another(), provider, "github") == "uninvited"
     muster("user", "remove", "ada", "--yes")
     assert detour(lab.another(), provider, "campus") == "uninvited"
-    assert "hush-hush" not in lab.log.read_text() + muster("events") + muster("audit") + str(ada("GET", "/api/v1/session"))
+    assert "hush-hush" not in lab.log.read_text() + muster("events") + muster("audit") + str(ada("GET",
+                                                                                                 "/api/v1/session"))

@@ -19,7 +19,9 @@ FOR_THE_OPERATOR = {"plan", "create_cluster", "show_definition", "edit_cluster",
 # What another member may do, when every job, file and person in the request is ada's.
 FOR_ANOTHER_MEMBER = {"list_clusters", "resume_cluster", "status", "live", "census", "cost", "terminal", "list_jobs",
                       "submit", "list_projects"}
-FILES = {"list_folder", "make_folder", "download", "upload", "move_file", "delete_file", "job_output"}
+FOR_ADA_ALONE = {"list_folder", "make_folder", "download", "upload", "move_file", "delete_file", "job_output",
+                 "add_key",
+                 "add_token"}
 FILE = "name: lab\ngroups: {small: {}}\n"
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 43
 
@@ -31,7 +33,8 @@ def requests(ada):
     key = ada("POST", "people/ada/keys", {"key": KEY})["keys"][0]["id"]
     home = "/home/ada/"
     particular = {
-        "make_folder": {"path": home + "d"}, "list_folder": {"path": home}, "upload": {"path": home + "a", "body": b"x"},
+        "make_folder": {"path": home + "d"}, "list_folder": {"path": home},
+        "upload": {"path": home + "a", "body": b"x"},
         "download": {"path": home + "slurm-1.out"}, "move_file": {"path": home + "a", "to": home + "b"},
         "delete_file": {"path": home + "b"}, "submit": {"body": "true"}, "add_key": {"body": {"key": KEY}},
         "remove_key": {"id": key}, "add_token": {"body": {"name": "new"}}, "remove_token": {"id": token},
@@ -82,12 +85,16 @@ def test_every_route_as_nobody_as_another_member_and_as_an_administrator(muster,
     assert [job["user"] for job in bob("GET", "jobs")["jobs"]] == ["bob"]
     assert "ada" not in json.dumps([bob("GET", "cost"), bob("GET", "jobs", search="ada")])
 
+    assert boss.ask("POST", "invitations", {"users": ["researcher"]}).status == 403
+    assert boss.ask("PUT", "people/researcher/password", {"password": PASSWORD}).status == 403
+    assert "unknown key 'admin'" in boss.ask("PATCH", "people/bob", {"admin": True}).json["error"]
+
     for request in all_requests:
         name = request[0]
         status = status_of(boss, *request)
-        if name in FOR_THE_OPERATOR | FILES:
+        if name in FOR_THE_OPERATOR | FOR_ADA_ALONE:
             assert status == 403, name
-            status = status_of(ada, *request) if name in FILES else 200
+            status = status_of(ada, *request) if name in FOR_ADA_ALONE else 200
         assert status == 404 if name == "remove_identity" else status < 300, name
         boss.settled()
     actions = [(each["who"], each["what"]) for each in boss("GET", "audit")["actions"]]
@@ -113,13 +120,17 @@ def test_a_member_resumes_a_paused_cluster_and_knows_no_other(muster, lab):
     other("DELETE", "", data="delete")
     assert other.settled() is None
 
-    # The app's copy of the roster still has bob.
+    copies = {path: path.read_bytes() for path in muster.home.glob("web/rosters/*")}
     muster("user", "remove", "bob", "--yes")
     muster("pause", "--yes")
     eventually(lambda: lab.summary()["state"] == "paused")
+    assert bob.ask("POST", "resume").status == 401
+    # As after a cluster has paused itself, the app's copy of the roster still has bob.
+    for path, text in copies.items():
+        path.write_bytes(text)
     bob("POST", "resume")
     after = lab.settled()
-    assert after["state"] == "paused" and "no longer a member" in after["operation"]["error"]
+    assert after["state"] == "paused" and "no longer valid" in after["operation"]["error"]
     with serving(muster) as restarted:
         again = restarted.another().sign_in("ada")
         assert again.ask("GET", "jobs").status == 503
@@ -136,6 +147,8 @@ def test_other_sites_and_guessers_get_nothing_and_secrets_reach_no_log(muster, l
         assert ada.ask("POST", "/api/v1/session", {"user": "ada", "password": PASSWORD}, headers).status == 403
     with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
         ada.terminal(origin="https://elsewhere.example")
+    deep = 'queue x from list\n{"lines_of": {"list": ' + "[" * 200_000 + "]" * 200_000 + "}}"
+    assert "nested" in ada.ask("POST", "jobs", deep, script_bytes=18).json["error"]
     assert muster.json("jobs") == []
     page = ada.ask("GET", "/").headers
     assert "frame-ancestors 'none'" in page["Content-Security-Policy"] and page["X-Content-Type-Options"] == "nosniff"
@@ -155,8 +168,11 @@ def test_other_sites_and_guessers_get_nothing_and_secrets_reach_no_log(muster, l
     assert [guesser.ask("POST", "/api/v1/session", {"user": "ada", "password": word}).status
             for word in ["a wrong guess"] * 6 + [PASSWORD]] == [401] * 5 + [429] * 2
     elsewhere = lab.another().sign_in("ada")
-    assert ada.ask("PUT", "people/ada/password", {"password": "another good one", "current": "a wrong guess"}).status == 403
+    assert ada.ask("PUT", "people/ada/password",
+                   {"password": "another good one", "current": "a wrong guess"}).status == 403
+    terminal = elsewhere.terminal()
     ada("PUT", "people/ada/password", {"password": "another good one", "current": PASSWORD})
+    terminal.await_end()
     assert elsewhere.ask("GET", "status").status == 401
     broken = lab.another().ask("POST", "/api/v1/session", '{"password": "a wrong guess')
     assert broken.status == 400 and b"guess" not in broken.body
@@ -167,7 +183,8 @@ def test_other_sites_and_guessers_get_nothing_and_secrets_reach_no_log(muster, l
     assert lab.another(token["token"]).ask("GET", "people").status == 401
     secrets = [PASSWORD, "a wrong guess", "another good one", token["token"], lab.said["link"][-48:],
                *ada.cookies.values()]
-    found = subprocess.run(["grep", "-rlFf", "-", "-D", "skip", muster.home, lab.log], input="\n".join(secrets), text=True,
+    found = subprocess.run(["grep", "-rlFf", "-", "-D", "skip", muster.home, lab.log], input="\n".join(secrets),
+                           text=True,
                            capture_output=True)
     assert (found.returncode, found.stdout) == (1, "")
     assert "$argon2id$" in next(muster.home.glob("web/rosters/*")).read_text()

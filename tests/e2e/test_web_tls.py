@@ -16,8 +16,10 @@ from visitor import Visitor, serving
 
 
 def make_certificate(folder, name):
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-subj",
-                    f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}", "-keyout", f"{name}.key", "-out", f"{name}.crt"],
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
+                    "-subj",
+                    f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}", "-keyout", f"{name}.key", "-out",
+                    f"{name}.crt"],
                    cwd=folder, check=True, capture_output=True)
 
 
@@ -60,7 +62,8 @@ def test_it_takes_a_certificate_of_your_own(muster):
                          (["--allow", "campus"], "not an address"), (["--acme", "a@example.org"], "needs --name")):
         result = muster.attempt("web", *(["--listen", "0"] if words[0] != "--listen" else []), *words)
         assert result.returncode == 2 and cause in result.stderr, result
-    with serving(muster, "--listen", "0.0.0.0:0", "--name", "lab.test", "--certificate", "lab.test.key,lab.test.crt") as app:
+    with serving(muster, "--listen", "0.0.0.0:0", "--name", "lab.test", "--certificate",
+                 "lab.test.key,lab.test.crt") as app:
         assert certificate_at(app.url, "lab.test", (muster.folder / "lab.test.crt").read_text())
         assert [app.ask("GET", "/", headers={"Host": host}).status for host in ("lab.test", "other.test")] == [200, 403]
         muster.up()
@@ -73,14 +76,16 @@ def test_it_takes_a_certificate_of_your_own(muster):
 def test_it_gets_a_certificate_by_acme_from_lets_encrypts_test_server(muster):
     make_certificate(muster.folder, "localhost")
     muster.write("pebble.json", json.dumps({"pebble": {
-        "listenAddress": "127.0.0.1:14000", "managementListenAddress": "127.0.0.1:15000", "certificate": "localhost.crt",
+        "listenAddress": "127.0.0.1:14000", "managementListenAddress": "127.0.0.1:15000",
+        "certificate": "localhost.crt",
         "privateKey": "localhost.key", "httpPort": 80, "tlsPort": 5001}}))
     with contextlib.ExitStack() as stack:
         for command in (["pebble-challtestsrv", "-dns01", "127.0.0.1:8053", "-defaultIPv4", ADDRESS, "-defaultIPv6", "",
                          "-http01", "", "-https01", "", "-tlsalpn01", "", "-management", "127.0.0.1:8055"],
                         ["pebble", "-config", "pebble.json", "-dnsserver", "127.0.0.1:8053"]):
             peer = stack.enter_context(subprocess.Popen(
-                command, cwd=muster.folder, env={**os.environ, "PEBBLE_VA_NOSLEEP": "1", "PEBBLE_WFE_NONCEREJECT": "0"}))
+                command, cwd=muster.folder,
+                env={**os.environ, "PEBBLE_VA_NOSLEEP": "1", "PEBBLE_WFE_NONCEREJECT": "0"}))
             stack.callback(peer.terminate)
         for port in (8053, 14000, 15000):
             eventually(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)

@@ -46,6 +46,10 @@ def test_files_stream_and_no_path_or_link_leads_out(muster, lab):
     for method, path in (("PUT", "bob/new"), ("PUT", "/tmp/new"), ("PUT", "state/new"), ("DELETE", "bob/private"),
                          ("DELETE", "."), ("DELETE", "/shared"), ("DELETE", "/home/bob")):
         assert ada.ask(method, "file", b"", path=path).status == 403, path
+    ada.run("echo kept >fixed; chmod 444 fixed; touch .muster-upload-left")
+    assert [ada.ask("PUT", "file", b"", path=path, existing="replace").status for path in ("fixed", "good")] == [403,
+                                                                                                                 409]
+    assert "upload" not in str(ada("GET", "folder"))
     assert ada.ask("POST", "jobs", "true", folder="/var/lib").status == 403
     assert [entry["name"] for entry in ada("GET", "folder", path="good")["entries"]] == ["shared"]
     ada("DELETE", "file", path="d")
@@ -91,7 +95,8 @@ def test_the_picture_follows_jobs_and_a_terminal_is_its_users(muster, lab):
     assert [(each["name"], each["state"]) for each in lab("GET", "jobs", search="IMG")["jobs"]] == [(name, "running")]
     assert lab("GET", "jobs", skip=1, limit=1) == {"total": 2, "jobs": ada("GET", "jobs", show="open")["jobs"]}
     metrics = {(sample.name, *sorted(sample.labels.values())): sample.value
-               for family in text_string_to_metric_families(lab("GET", "/metrics").decode()) for sample in family.samples}
+               for family in text_string_to_metric_families(lab("GET", "/metrics").decode())
+               for sample in family.samples}
     assert metrics["muster_nodes", "busy", "lab", "small"] == metrics["muster_cluster_up", "lab"] == 1
     assert metrics["muster_jobs", "lab", "waiting"] == 3
     assert ada("DELETE", f"jobs/{job}")["cancelled"]

@@ -40,6 +40,18 @@ TEST(ClassList, MakesUserNamesThatANodeTakes) {
   EXPECT_THAT(people_in("user,role\nada,Admin"), ElementsAre("ada|||admin"));
 }
 
+TEST(ClassList, TakesWhatCourseSystemsExport) {
+  EXPECT_THAT(
+      people_in(
+          "Student,ID,SIS Login ID,Quiz\n,,,Manual Posting\n    Points Possible,,,10\n\"Day, Bo\",7,21bd,9\n"
+          "\"Student, Test\",8," +
+          std::string(40, 'a') + ","),
+      ElementsAre("u21bd|Day, Bo|"));
+  EXPECT_THAT(people_in("OrgDefinedId,Username,Role\n#1,#JDoe,Non-editing teacher"), ElementsAre("jdoe||"));
+  for (const std::string title : {"Emails", "Students", "Student Email", "Courriel"})
+    EXPECT_THAT(people_in(title + "\nbo@example.org"), ElementsAre("bo||bo@example.org")) << title;
+}
+
 TEST(ClassList, SaysWhatIsWrongAndWhere) {
   for (const auto& [list, cause] : std::map<std::string, std::string>{
            {"", "nobody"},
@@ -48,8 +60,8 @@ TEST(ClassList, SaysWhatIsWrongAndWhere) {
            {std::string("\xFF\xFEu\0s\0", 6), "UTF-8"},
            {"Ada,ada@example.org", "no column"},
            {"email\na@one.example\na@two.example", "line 3 of the list: it and line 2"},
-           {"name,email\nPoints Possible,", "line 2"},
-           {"user,role\nada,boss", "not a role"},
+           {"name,email\nAda Lovelace,", "line 2"},
+           {"Name\nada\nbob", "no column"},
            {"user\n\"ada", "never closed"},
            {"user,key\nada,ssh-rsa AAAA", "ssh public key"},
            {std::string(class_list_limit + 1, 'a'), "at most"}}) {

@@ -117,7 +117,9 @@ class Builder {
     tasks_.start([this] { grow_head_disk(work_); });
     if (!spec_.storage.managed) return;
     const auto* doing = "Making the file system";
-    const auto files = tasks_.start([this] { return make_file_system(work_); }, doing);
+    // Sites are found by EC2's tags, so something of EC2's must exist first.
+    const auto files =
+        tasks_.start([this, inside = inside_] { return inside.get(), make_file_system(work_); }, doing);
     for (const auto& entry : subnets_["private"]) {
       file_servers_[entry.first] = tasks_.start(
           [this, entry, files, inside = inside_] {

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { call, url, within, type Cluster, type Person, type Reply, type Session } from "../api";
 import { day } from "../format";
-import { useAction, useLoaded } from "../hooks";
-import { Ask, Await, Card, Copy, Field, Notice, Problem, Table, verbatim, type Fields } from "../parts";
+import { useLoaded } from "../hooks";
+import { Ask, Await, Card, Copy, Field, Notice, Table, verbatim, type Fields } from "../parts";
 import { NewPassword, newPasswordIn, Ways } from "./sign-in";
 
 export function Account({ session, cluster }: { session: Session; cluster: Cluster }): JSX.Element {
@@ -11,7 +11,6 @@ export function Account({ session, cluster }: { session: Session; cluster: Clust
   const loaded = useLoaded<Person>(own());
   const [token, setToken] = useState<string>();
   const [changed, setChanged] = useState(false);
-  const { failure, run } = useAction();
   const signsIn = cluster.role !== "operator";
   const setPassword = async (fields: Fields): Promise<void> => {
     const password = newPasswordIn(fields);
@@ -26,18 +25,21 @@ export function Account({ session, cluster }: { session: Session; cluster: Clust
     loaded.reload();
   };
   const remover = (kind: string, id: string, what: string): JSX.Element => (
-    <button
-      class="quiet"
-      aria-label={`Remove ${what}`}
-      onClick={() => run(() => call("DELETE", own(kind, id)).then(loaded.reload))}
+    <Ask
+      label="Remove"
+      name={`Remove ${what}`}
+      look="quiet"
+      title={`Remove ${what}?`}
+      action="Remove it"
+      danger
+      onSubmit={() => call("DELETE", own(kind, id)).then(loaded.reload)}
     >
-      Remove
-    </button>
+      <p>It stops working at once.{kind === "identities" && " You will have to sign in again."}</p>
+    </Ask>
   );
   const host = cluster.address || (cluster.provider === "local" ? "" : location.hostname);
   const show = (person: Person): JSX.Element => (
     <>
-      <Problem failure={failure} />
       <Card
         title="Signing in"
         actions={

@@ -1,7 +1,7 @@
 import type { JSX, TargetedEvent } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, Failure, send, within, type Cluster, type Job, type Reply } from "../api";
-import { duration, moment } from "../format";
+import { bytes, duration, moment } from "../format";
 import { sleep, useFeed, useLoaded } from "../hooks";
 import type { Live } from "../live";
 import { Ask, Await, Badge, Card, Notice, Problem, Table, toneOf } from "../parts";
@@ -9,7 +9,7 @@ import { href } from "../route";
 import { folderLink } from "./files";
 import { ranFor } from "./jobs";
 
-const mostShown = 400_000;
+const mostShown = 256 << 10;
 /** The limit of a job that has asked for none. */
 const year = 365 * 86400;
 
@@ -37,22 +37,27 @@ function Output({
 }): JSX.Element {
   const [text, setText] = useState<string>();
   const [finished, setFinished] = useState(false);
+  const [closed, setClosed] = useState(false);
+  const [size, setSize] = useState(0);
   const read = useRef({ next: undefined as string | undefined, decoder: new TextDecoder(), follows: true });
   const box = useRef<HTMLPreElement>(null);
-  const failure = useFeed(job.started !== null && !finished, ended, async (signal) => {
+  const failure = useFeed(job.started !== null && !finished && !closed, ended, async (signal) => {
     const response = await send(
       "GET",
       within(cluster, ["jobs", job.id, "output"], { stream, from: read.current.next }),
       undefined,
       signal,
     ).catch(async (error) => {
+      const status = error instanceof Failure ? error.status : 0;
+      if (status === 400 || status === 403 || (status === 404 && ended)) setClosed(true);
       // The file comes a moment after the job.
-      if (ended || !(error instanceof Failure) || error.status !== 404) throw error;
+      else if (status !== 404) throw error;
     });
     const piece = (await response?.arrayBuffer()) ?? new ArrayBuffer(0);
     // A job that writes faster than this reads is followed at its end.
     const behind = read.current.next !== undefined && piece.byteLength >= 256 << 10;
     read.current.next = behind ? undefined : (response?.headers.get("muster-next") ?? read.current.next);
+    setSize(Number(response?.headers.get("muster-next") ?? 0));
     const more = read.current.decoder.decode(piece, { stream: true });
     setText((before = "") => (behind ? "" : (before + more).slice(-mostShown)));
     if (ended && piece.byteLength === 0) setFinished(true);
@@ -77,12 +82,21 @@ function Output({
       }
     >
       <Problem failure={failure} />
+      {text && size > 256 << 10 && <small>This is the end of {bytes(size)}. The download has all of it.</small>}
       {text ? (
         <pre class="output" ref={box} tabIndex={0} onScroll={onScroll}>
           {plain(text)}
         </pre>
       ) : (
-        !failure && <p class="muted">{ended ? "It wrote nothing." : "Nothing yet."}</p>
+        !failure && (
+          <p class="muted">
+            {closed
+              ? `It goes to ${job[stream]}, which ${job.user === cluster.user ? "cannot be read from here" : `only ${job.user} can read`}.`
+              : ended
+                ? "It wrote nothing."
+                : "Nothing yet."}
+          </p>
+        )
       )}
     </Card>
   );

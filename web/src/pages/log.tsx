@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { within, type Cluster, type Reply } from "../api";
 import { moment, sentence } from "../format";
 import { useLoaded, useTick } from "../hooks";
@@ -6,11 +7,19 @@ import { Await, Card, Table, Words } from "../parts";
 
 export function Log({ cluster }: { cluster: Cluster }): JSX.Element {
   const tick = useTick(3000);
-  const audit = useLoaded<Reply<"audit">>(within(cluster, ["audit"]), tick);
+  const [limit, setLimit] = useState(50);
+  const audit = useLoaded<Reply<"audit">>(within(cluster, ["audit"], { limit }), tick);
   const events = useLoaded<Reply<"events">>(within(cluster, ["events"], { limit: 100 }), tick);
   return (
     <>
-      <Card title="What people have done">
+      <Card
+        title="What people have done"
+        actions={
+          audit.value?.actions.length === limit && (
+            <button onClick={() => setLimit(limit * 4)}>Show earlier ones</button>
+          )
+        }
+      >
         <Await loaded={audit}>
           {({ actions }) => (
             <Table
@@ -20,7 +29,7 @@ export function Log({ cluster }: { cluster: Cluster }): JSX.Element {
           )}
         </Await>
       </Card>
-      <Card title="What the cluster has done">
+      <Card title="What the cluster has done lately">
         <Await loaded={events}>
           {({ events }) => (
             <Table

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { call, within, type Cluster, type Person, type Reply, type Schemas } from "../api";
+import { call, Failure, within, type Cluster, type Person, type Reply, type Schemas } from "../api";
 import { counted, csv, day, save } from "../format";
 import { useAction, useLoaded } from "../hooks";
 import {
@@ -115,7 +115,11 @@ function Projects({ cluster, people }: { cluster: Cluster; people: Person[] }): 
       label="New project"
       title="New project"
       action="Make project"
-      onSubmit={({ name = "" }, data) => put(name, data)}
+      onSubmit={async ({ name = "" }, data) => {
+        if (loaded.value?.projects.some((project) => project.name === name))
+          throw new Failure(`there is already a project ${name}`);
+        await put(name, data);
+      }}
     >
       <Field label="Name" hint="Also of its folder in /shared.">
         <input name="name" required {...verbatim} />
@@ -273,6 +277,7 @@ export function People({ cluster }: { cluster: Cluster }): JSX.Element {
                 <Notice
                   tone="good"
                   message={`${listed.added.length} added, and ${listed.existing.length} already here`}
+                  remedy={listed.removed.length ? `Removed earlier, and left out: ${listed.removed.join(", ")}.` : ""}
                 />
               )}
               {people.length > 15 && (

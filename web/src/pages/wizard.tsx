@@ -170,6 +170,14 @@ function Questions(props: Props & { template?: Template }): JSX.Element {
                     <input {...bind("budget")} inputMode="decimal" />
                   </Field>
                 )}
+                {cloud && (advanced || answers.serve) && (
+                  <Field
+                    label="Who may connect"
+                    hint="Your members' addresses, such as your campus's 192.0.2.0/24, and your own."
+                  >
+                    <input {...bind("allow")} {...verbatim} placeholder="Only you" />
+                  </Field>
+                )}
               </div>
               {!advanced && (
                 <ul class="ticked">
@@ -213,11 +221,6 @@ function Questions(props: Props & { template?: Template }): JSX.Element {
                   {cloud && (
                     <Field label="Software to install" hint="Debian's names, such as gromacs or r-base.">
                       <input {...bind("packages")} {...verbatim} />
-                    </Field>
-                  )}
-                  {cloud && (
-                    <Field label="Who may connect" hint="Addresses, such as your campus's 192.0.2.0/24.">
-                      <input {...bind("allow")} {...verbatim} placeholder="Only you" />
                     </Field>
                   )}
                 </div>
