@@ -37,6 +37,7 @@ Duration Live::refresh() {
   take(parts_, now["parts"]);
   take(nodes_, now["nodes"]);
   fresh_ = true;
+  woken_ = 0;
   changed_.notify_all();
   return 2s;
 }
@@ -51,7 +52,14 @@ std::string Live::after(std::int64_t version, Duration patience) {
     if (!fresh_) throw unavailable("the cluster's state cannot be read", "See `muster logs head`.");
   }
   ++waiting_;
-  changed_.wait_for(lock, patience, [&] { return version_ != version; });
+  const bool waits = version_ == version;
+  if (changed_.wait_for(lock, patience, [&] { return version_ != version; }) && waits) {
+    // One after another, so that hundreds of answers do not hold up a request or a key that comes between.
+    const auto turn = 1500us * (woken_++ % 250);
+    lock.unlock();
+    std::this_thread::sleep_for(turn);
+    lock.lock();
+  }
   asked_ = wall_time();
   --waiting_;
   const bool whole = version <= first_ || version > version_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/json.h"
 #include "embedded/openapi.h"
 
@@ -13,8 +15,8 @@ std::vector<Operation> read_operations() {
   const auto whole = Json::parse(document());
   for (const auto& [path, methods] : whole.at("paths").items()) {
     for (const auto& [method, each] : methods.items()) {
-      all.push_back({each.at("operationId"), method, path, each.at("x-access"),
-                     each.at("x-answered-by") == "controller",
+      all.push_back({each.at("operationId"), method, split(path, "/") | std::ranges::to<Strings>(),
+                     each.at("x-access"), each.at("x-answered-by") == "controller",
                      each.at("x-body-limit").get<std::optional<std::size_t>>()});
       auto schema = each.value("/requestBody/content/application~1json/schema"_json_pointer, Json::object());
       if (schema.contains("$ref")) schema = whole.at(Json::json_pointer(schema.value("$ref", "").substr(1)));
@@ -48,7 +50,7 @@ Match match(const std::string& method, const std::string& path) {
       found.names[std::string(wanted.substr(1, wanted.size() - 2))] = given;
       return !given.empty() && printable(given) == given;
     };
-    if (operation.method == verb && std::ranges::equal(asked, split(operation.path, "/"), fits)) return found;
+    if (operation.method == verb && std::ranges::equal(asked, operation.path, fits)) return found;
   }
   throw not_found(fmt::format("the API has no {} {}", printable(method.substr(0, 10)), in_quotes(path)),
                   "/api/openapi.json describes it.");

@@ -14,7 +14,7 @@ constexpr auto names(Access) { return "anyone signed_in member self admin operat
 struct Operation {
   std::string id;
   std::string method;
-  std::string path;
+  Strings path;  ///< its segments
   Access access = Access::operator_only;
   bool at_controller = false;
   std::optional<std::size_t> body_limit;  ///< nothing if it is streamed

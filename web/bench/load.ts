@@ -6,6 +6,8 @@ const [owner, ...members] = given.tokens;
 const replies: number[] = [];
 const echoes: number[] = [];
 const submissions: number[] = [];
+const sightings: number[] = [];
+const submitted = new Map<string | undefined, number>();
 let measuring = false;
 
 async function timed(into: number[], work: () => Promise<unknown>): Promise<void> {
@@ -35,6 +37,8 @@ async function page(number: number): Promise<void> {
     const news = await ask<{ version: number; own_job_changes: number }>(token, "GET", `live?after=${version}&wait=25`);
     version = news.version;
     stale ||= news.own_job_changes !== changes;
+    const began = submitted.get(token);
+    if (began && changes === 0 && news.own_job_changes > 0) sightings.push(performance.now() - began);
     changes = news.own_job_changes;
   }
 }
@@ -60,9 +64,11 @@ async function terminal(token: string): Promise<void> {
 
 for (const token of members) await terminal(token);
 for (let number = 0; number < 200; number++) void page(number);
-void every(2000, () =>
-  timed(submissions, () => ask(members[Math.floor(Math.random() * members.length)], "POST", "jobs", "sleep 5")),
-);
+void every(2000, () => {
+  const token = members[submitted.size];
+  submitted.set(token, performance.now());
+  return timed(submissions, () => ask(token, "POST", "jobs", "sleep 5"));
+});
 await sleep(5000);
 measuring = true;
 await sleep(60_000);
@@ -71,4 +77,5 @@ report("Their median", percentile(replies, 0.5), "ms");
 report("Their 99th percentile", percentile([...replies, ...submissions], 0.99), "ms", 50);
 report("A submission, which runs sbatch: median", percentile(submissions, 0.5), "ms");
 report("The echo of a key: 99th percentile", percentile(echoes, 0.99), "ms", 50);
+report("From a submission until its owner's pages are told: slowest", percentile(sightings, 1), "ms", 1000);
 process.exit();
