@@ -10,6 +10,8 @@ import sys
 
 # Following every call into the JSON library would take the analyser most of a CI run.
 SHALLOW = ["-Xclang", "-analyzer-config", "-Xclang", "mode=shallow"]
+# Clang, unlike GCC, reports what Boost and RapidCheck use in their own templates.
+LIBRARIES = ["-Wno-deprecated-declarations"]
 
 
 def library_of(compiler: str) -> str:
@@ -31,8 +33,8 @@ def check(build: pathlib.Path, entry: dict[str, str]) -> bool:
     unit.write_text(source.read_text() if source.parent.name == "Unity" else
                     f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n')
     result = subprocess.run(["clang-tidy-22", "--quiet", "--config-file=.clang-tidy", str(unit), "--",
-                             *words[1:words.index("-o")], library_of(words[0]), *SHALLOW], capture_output=True,
-                            text=True)
+                             *words[1:words.index("-o")], library_of(words[0]), *SHALLOW, *LIBRARIES],
+                            capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
         return False

@@ -59,8 +59,7 @@ class PublishedAccounts : public Accounts {
   }
 
   bool is_taken(const std::string& name) const override {
-    return ("\n" + os::read_file("/etc/passwd") + os::read_file("/etc/group")).find("\n" + name + ":") !=
-           std::string::npos;
+    return ("\n" + os::read_file("/etc/passwd") + os::read_file("/etc/group")).contains("\n" + name + ":");
   }
 
   std::map<std::string, int> homes() const override {

@@ -18,7 +18,7 @@ jobscript::Choices choices_in(control::Cluster& cluster) {
 Strings words_of(const std::string& json) {
   Strings words = parse_untrusted(json);
   for (const auto& word : words) {
-    if (word.find('\0') != std::string::npos) throw input_error("an argument holds a NUL");
+    if (word.contains('\0')) throw input_error("an argument holds a NUL");
   }
   return words;
 }

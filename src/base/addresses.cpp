@@ -12,7 +12,7 @@ namespace muster {
 
 std::string checked_range(const std::string& range) {
   const auto parts = split(range, "/");
-  const int family = range.find(':') != std::string::npos ? AF_INET6 : AF_INET;
+  const int family = range.contains(':') ? AF_INET6 : AF_INET;
   const int width = family == AF_INET6 ? 128 : 32;
   const auto bits = parts.size() == 2 ? parse_integer(parts[1]).value_or(-1) : width;
   std::array<unsigned char, 16> address{};

@@ -14,7 +14,7 @@ namespace {
 /// Edits that turn one word into the other, a swap of neighbours counting as one.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> before(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (std::size_t i = 1; i <= a.size(); ++i) {
     before.swap(previous);
     previous.swap(row);

@@ -12,7 +12,7 @@ int audit(Context& context) {
                             .path = "/api/v1/audit",
                             .query = {{"limit", context.arguments.value("last").value_or("50")}}})
                      .at("actions");
-  std::reverse(actions.begin(), actions.end());
+  std::ranges::reverse(actions.get_ref<Json::array_t&>());
   context.report(actions, [&] {
     std::vector<Strings> rows{{"TIME", "WHO", "WHAT"}};
     for (const auto& action : actions)

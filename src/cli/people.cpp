@@ -111,8 +111,8 @@ int user_add(Context& context) {
   const auto& operands = context.arguments.operands;
   auto person = details_in(context);
   // A user name has no slash, and would hardly end like that.
-  const bool names_a_list = !operands.empty() && (lower(operands[0]).ends_with(".csv") ||
-                                                  operands[0].find('/') != std::string::npos);
+  const bool names_a_list =
+      !operands.empty() && (lower(operands[0]).ends_with(".csv") || operands[0].contains('/'));
   const auto list = names_a_list ? operands[0] : context.arguments.value("csv");
   if (list ? !person.empty() || context.arguments.has("key") || operands.size() > (names_a_list ? 1 : 0)
            : operands.empty())

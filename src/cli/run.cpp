@@ -27,7 +27,7 @@ Strings remove_replaced(const os::Ssh& ssh, const WorkFolder& folder, const JobR
   for (const auto* stream : {&request.invocations[0].output, &request.invocations[0].errors}) {
     const auto path = os::Path(stream->path).lexically_normal();
     std::error_code absent;
-    if (!stream->replaces || stream->path.find('\0') != std::string::npos || path.is_absolute() ||
+    if (!stream->replaces || stream->path.contains('\0') || path.is_absolute() ||
         !std::filesystem::is_regular_file(path, absent) || *path.begin() == "..")
       continue;
     names.push_back(path);
@@ -67,7 +67,7 @@ Strings jobs_working_in(const Context& context, const Site& site, const WorkFold
   const auto open = context.call(site, {.method = "GET", .path = "/api/v1/queue", .query = {{"ended", "0"}}});
   Strings ids;
   for (const auto& job : open.at("jobs")) {
-    if (job.value("folder", "").find(folder.remote) != std::string::npos) ids.push_back(job.at("id"));
+    if (job.value("folder", "").contains(folder.remote)) ids.push_back(job.at("id"));
   }
   return ids;
 }
@@ -123,8 +123,7 @@ int see_through(const Context& context, const Site& site, const std::string& id,
   }
   const auto& job = state.at("jobs").at(0);
   if (const auto& output = job.at("output");
-      !output.is_null() && output != "/dev/null" &&
-      output.get<std::string>().find(folder.remote) == std::string::npos) {
+      !output.is_null() && output != "/dev/null" && !output.get<std::string>().contains(folder.remote)) {
     fmt::print(stderr, "The output of job {} stays on the cluster, in {}.\n", job.value("id", ""),
                printable(output.get<std::string>()));
   }

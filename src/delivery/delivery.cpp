@@ -29,8 +29,7 @@ std::string without_queries(std::string text) {
 /// An encoded word of RFC 2047 holds any text, and folding keeps each within its 75 characters.
 std::string header_text(std::string_view text) {
   const auto plain = [](unsigned char c) { return c >= ' ' && c < 0x7f; };
-  if (std::ranges::all_of(text, plain) && text.find("=?") == std::string_view::npos)
-    return std::string(text.substr(0, 200));
+  if (std::ranges::all_of(text, plain) && !text.contains("=?")) return std::string(text.substr(0, 200));
   Strings words;
   while (!text.empty() && words.size() < 5) {
     auto size = std::min<std::size_t>(text.size(), 42);

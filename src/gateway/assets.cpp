@@ -34,7 +34,7 @@ std::optional<os::http::Response> asset(const os::http::Request& request) {
       .headers = {{"etag", file.version}, {"cache-control", "no-cache"}, {"vary", "accept-encoding"}}};
   if (request.header("if-none-match") == file.version) {
     response.status = 304;
-  } else if (request.header("accept-encoding").find("deflate") == std::string::npos) {
+  } else if (!request.header("accept-encoding").contains("deflate")) {
     response.body = file.text;
   } else {
     response.body = file.packed;

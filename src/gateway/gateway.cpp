@@ -46,6 +46,7 @@ Response pass_on(Visit& visit, const openapi::Operation& operation) {
   const auto found = clusters.find(name);
   if (!visit.identity || found == clusters.end()) throw not_a_member(visit);
   const auto& site = *found->second;
+  const auto& memberships = visit.identity->sites;
 
   auto request = visit.request;
   request.path = std::string(openapi::root) +
@@ -55,7 +56,7 @@ Response pass_on(Visit& visit, const openapi::Operation& operation) {
   if (operation.id != "terminal") request.headers.erase("upgrade");
   if (!state.fleet.is_own(site) && visit.is_operator()) {
     request.headers[actor_header] = visit.who();
-  } else if (const auto own = visit.identity->sites.find(site.id); own != visit.identity->sites.end()) {
+  } else if (const auto own = memberships.find(site.id); own != memberships.end()) {
     request.headers[credential_header] = own->second.user + " " + own->second.proof;
   } else {
     throw not_a_member(visit);
@@ -136,7 +137,7 @@ void serve(const Options& options, const std::function<void(const std::string&, 
     front.unwrap = [&secure](os::Fd socket) { return secure.unwrap(std::move(socket)); };
   }
   State state(actual);
-  const auto announcement = announce(actual.home, url_of(actual));
+  [[maybe_unused]] const auto announcement = announce(actual.home, url_of(actual));
   ready(url_of(actual), fingerprint);
   os::http::serve(listener, [&](auto& request) { return respond_and_count(state, request); },
                   {.connections = 4096, .request = std::nullopt, .front = &front});

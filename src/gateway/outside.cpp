@@ -105,7 +105,7 @@ std::string authorization_url(const Attempt& attempt, const std::string& state) 
                                            {"code_challenge_method", "S256"},
                                            {"code_challenge", os::base64_url(os::sha256(attempt.verifier))}};
   if (!way.issuer.empty()) query["nonce"] = attempt.nonce;
-  return url + (url.find('?') == std::string::npos ? "?" : "&") + os::web::form(query);
+  return url + (url.contains('?') ? "&" : "?") + os::web::form(query);
 }
 
 std::string identity_for(const Attempt& attempt, const std::string& code, const std::string& issuer) {

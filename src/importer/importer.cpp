@@ -48,7 +48,7 @@ Imported import_cluster(std::string_view text, const std::string& file,
         fmt::format("{}: a file to import is at most {}", file, format_bytes(cluster_file_limit)),
         "Check that this is the right file.");
   }
-  if (text.find('\0') != std::string_view::npos)
+  if (text.contains('\0'))
     throw input_error(fmt::format("{}:1: this is not UTF-8 text", file), "Save it as UTF-8.");
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
 

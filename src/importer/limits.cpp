@@ -18,7 +18,7 @@ std::string cloud_of(const std::string& type) {
   if (name.starts_with("standard_")) return "azure";
   if (name.starts_with("custom-")) return "gcp";
   // The other two start with a family that has a generation, as in t3a.small and n1-standard-2.
-  const auto family_end = name.find(name.find('.') == std::string::npos ? '-' : '.');
+  const auto family_end = name.find(name.contains('.') ? '.' : '-');
   if (family_end == std::string::npos || name.find_first_of("0123456789") > family_end) return "";
   return name[family_end] == '.' ? "aws" : "gcp";
 }

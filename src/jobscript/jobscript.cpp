@@ -26,13 +26,13 @@ std::string plain_text(std::string_view bytes, const std::string& file) {
                                   format_bytes(script_limit)),
                       "Keep data in files of its own.");
   }
-  if (bytes.find('\0') != std::string_view::npos) {
+  if (bytes.contains('\0')) {
     throw input_error(fmt::format("{} is not text", printable(file)),
                       "Save it as UTF-8. To run a program, submit a script that calls it.");
   }
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   if (trim(bytes).empty()) throw input_error(fmt::format("{} is empty", printable(file)));
-  auto rows = split(bytes, trim(bytes).find('\n') == std::string_view::npos ? "\r" : "\n");
+  auto rows = split(bytes, trim(bytes).contains('\n') ? "\n" : "\r");
   for (auto& row : rows) row = row.substr(0, row.find_last_not_of('\r') + 1);
   return fmt::format("{}", fmt::join(rows, "\n"));
 }

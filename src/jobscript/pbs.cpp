@@ -163,8 +163,7 @@ class PbsReader {
   Stream stream(char letter, const std::string& given) {
     const auto task = request_.array.empty() ? "" : (pro_ ? "." : "-") + blank(Blank::task);
     const auto usual = request_.name + "." + letter + blank(Blank::job) + task;
-    if (kept_.find(letter) != std::string::npos)
-      return {.path = under(blank(Blank::home), usual), .replaces = true};
+    if (kept_.contains(letter)) return {.path = under(blank(Blank::home), usual), .replaces = true};
     if (given.empty()) return {.path = usual, .replaces = true};
     const auto path = path_of(given);
     if (pro_ || path == "/dev/null")

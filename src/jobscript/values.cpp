@@ -23,9 +23,7 @@ std::int64_t product(std::int64_t a, std::int64_t b, std::int64_t most, const st
 
 }  // namespace
 
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+bool contains(std::string_view text, std::string_view part) { return text.contains(part); }
 
 bool among(std::string_view word, std::string_view list) {
   return std::ranges::contains(split(list, " "), word);

@@ -95,10 +95,9 @@ bool suits_any_job(const MachineType& type) {
     return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
   };
   // Only AWS writes a series, a digit, and a size after a dot.
-  if (name.find('.') == std::string_view::npos || name.find_first_of("0123456789-") > name.find('.'))
+  if (!name.contains('.') || name.find_first_of("0123456789-") > name.find('.'))
     return !begins({"standard_b", "e2-micro", "e2-small", "e2-medium", "f1-", "g1-", "bm."});
-  if (name.find("metal") != std::string_view::npos || name.find("-flex") != std::string_view::npos)
-    return false;
+  if (name.contains("metal") || name.contains("-flex")) return false;
   if (type.gpus > 0) return begins({"g4dn", "g5.", "g6.", "g6e", "gr6.", "p3"});
   return begins({"c", "m", "r"}) && name[1] >= '5' && name[1] <= '9';
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/csv.h"
 
@@ -51,15 +52,33 @@ Columns untitled_columns(std::vector<CsvRow>& rows) {
   return {{"user", 0}};
 }
 
+bool names_people(const Columns& columns) { return columns.contains("user") || columns.contains("email"); }
+
+char separator_of(std::string_view line) {
+  return std::ranges::max({',', ';', '\t'}, {}, [&](char each) { return std::ranges::count(line, each); });
+}
+
+/// From the line of titles on, if that comes before any address. A sheet may have the course's name above it.
 std::vector<CsvRow> rows_in(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const auto start = trim(text).substr(0, trim(text).find_first_of("\r\n"));
+  const auto start = replaced(trim(text).substr(0, 16384), "\r", "\n");
+  auto lines = split(start, "\n");
+  std::erase(lines, "");
+  if (lines.empty()) return {};
   // Excel's own way to say it.
-  const bool declared = start.size() == 5 && lower(start).starts_with("sep=");
-  const char separator = declared ? start[4] : std::ranges::max({',', ';', '\t'}, {}, [&](char each) {
-    return std::ranges::count(start, each);
-  });
-  auto rows = parse_csv(text, separator);
+  const bool declared = lines[0].size() == 5 && lower(lines[0]).starts_with("sep=");
+  for (const auto line : lines | std::views::take(10)) {
+    if (line.contains('@')) break;
+    const char separator = declared ? lines[0][4] : separator_of(line);
+    const auto titles = split(line, {&separator, 1});
+    if (titles.size() < 2 || !names_people(titled_columns({titles.begin(), titles.end()}))) continue;
+    auto rows = parse_csv(text, separator);
+    rows.erase(rows.begin(), std::ranges::find_if(rows, [](const CsvRow& row) {
+                 return names_people(titled_columns(row.cells));
+               }));
+    return rows;
+  }
+  auto rows = parse_csv(text, declared ? lines[0][4] : separator_of(lines[0]));
   if (declared) rows.erase(rows.begin());
   return rows;
 }
@@ -103,11 +122,11 @@ std::vector<Newcomer> parse_class_list(std::string_view text) {
   if (text.size() > class_list_limit)
     throw input_error(fmt::format("a list of people is at most {}", format_bytes(class_list_limit)));
   // Bytes that are not UTF-8 are all that a dump changes.
-  if (text.find('\0') != std::string_view::npos || Json::parse(dump(text)) != text)
+  if (text.contains('\0') || Json::parse(dump(text)) != text)
     throw input_error("the list is not text in UTF-8", "Save it as 'CSV UTF-8'.");
   auto rows = rows_in(text);
   auto columns = rows.empty() ? Columns{} : titled_columns(rows[0].cells);
-  if (columns.contains("user") || columns.contains("email")) {
+  if (names_people(columns)) {
     rows.erase(rows.begin());
   } else {
     columns = untitled_columns(rows);

@@ -86,8 +86,7 @@ std::string role_name(Value value) { return word(value, "a role", "+=,.@_-:/", 6
 
 bool is_tag(const std::string& key, const std::string& value) {
   const auto taggable = [](unsigned char c) {
-    return c >= 0x80 || std::isalnum(c) != 0 ||
-           std::string_view(" _.:/=+-@").find(static_cast<char>(c)) != std::string_view::npos;
+    return c >= 0x80 || std::isalnum(c) != 0 || std::string_view(" _.:/=+-@").contains(static_cast<char>(c));
   };
   return !key.empty() && key.size() <= 128 && value.size() <= 256 &&
          std::ranges::all_of(key + value, taggable);

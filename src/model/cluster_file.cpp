@@ -22,8 +22,7 @@ constexpr std::string_view letters_and_digits = "abcdefghijklmnopqrstuvwxyz01234
 
 std::string nearest_name(const std::string& name) {
   auto nearest = lower(name.substr(0, longest_name));
-  std::ranges::replace_if(
-      nearest, [](char c) { return letters_and_digits.find(c) == std::string_view::npos; }, '-');
+  std::ranges::replace_if(nearest, [](char c) { return !letters_and_digits.contains(c); }, '-');
   nearest.erase(0, nearest.find_first_of(letters_and_digits.substr(0, 26)));
   nearest.erase(nearest.find_last_not_of('-') + 1);
   return nearest;

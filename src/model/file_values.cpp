@@ -23,7 +23,7 @@ Quantity within(Value value, Parser parse, Formatter format, Quantity least, Qua
 std::string checked_word(const std::string& text, std::string_view what, std::string_view others,
                          std::size_t longest, std::string_view example) {
   const auto plain = [](unsigned char c) { return c < 0x80 && std::isalnum(c) != 0; };
-  const auto allowed = [&](char c) { return plain(c) || others.find(c) != std::string_view::npos; };
+  const auto allowed = [&](char c) { return plain(c) || others.contains(c); };
   if (text.empty() || text.size() > longest || !plain(text[0]) || !std::ranges::all_of(text, allowed)) {
     throw input_error(fmt::format("{} cannot be {}", in_quotes(text), what),
                       fmt::format("Use up to {} letters, digits and {} as in {}", longest,
@@ -67,7 +67,7 @@ Strings list(Value value, const std::function<std::string(Value)>& read, std::si
 std::string script(Value value) {
   std::string text;
   for (const auto& item : value.items()) text += replaced(item.text(), "\r\n", "\n") + "\n";
-  if (text.size() > script_limit || text.find('\0') != std::string::npos) {
+  if (text.size() > script_limit || text.contains('\0')) {
     throw value.error(fmt::format("{} must be text of at most {}", value.key(), format_bytes(script_limit)),
                       "Keep a longer script in /shared, and call it from here.");
   }

@@ -119,7 +119,7 @@ std::string checked_email(const std::string& email) {
 }
 
 std::string checked_ssh_key(const std::string& text) {
-  if (text.find("PRIVATE KEY") != std::string::npos || text.starts_with("PuTTY-User-Key"))
+  if (text.contains("PRIVATE KEY") || text.starts_with("PuTTY-User-Key"))
     throw input_error("that is a private key, which must stay with its owner",
                       "Give the file that ends in .pub.");
   auto line = trim(text);
@@ -134,7 +134,7 @@ std::string checked_ssh_key(const std::string& text) {
   const auto is_base64 = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '+' || c == '/' || c == '=';
   };
-  if (words.size() < 2 || line.size() > 4096 || line.find('\n') != std::string_view::npos ||
+  if (words.size() < 2 || line.size() > 4096 || line.contains('\n') ||
       !std::ranges::contains(types, words[0]) || !words[1].starts_with("AAAA") || words[1].size() < 68 ||
       words[1].size() % 4 != 0 || !std::ranges::all_of(words[1], is_base64)) {
     throw input_error("that is not one whole ssh public key",

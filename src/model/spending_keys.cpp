@@ -36,8 +36,8 @@ std::string mail_address(const YamlValue& value) {
 
 std::string url_of(const YamlValue& value, const std::string& scheme, const char* example) {
   auto url = value.text();
-  const bool whole = url.size() < 2000 && printable(url) == url && url.find(' ') == std::string::npos &&
-                     !url.ends_with("://");
+  const bool whole =
+      url.size() < 2000 && printable(url) == url && !url.contains(' ') && !url.ends_with("://");
   if (!whole || !(url.starts_with(scheme + "://") || url.starts_with(scheme + "s://")))
     throw value.error(value.key() + " must be a URL", fmt::format("Write it like {}.", example));
   return url;
@@ -63,8 +63,7 @@ void read_notify(const YamlValue& value, Notify& notify) {
 bool is_mail_address(std::string_view text) {
   const auto parts = split(text, "@");
   const auto plain = [](unsigned char c) {
-    return c > ' ' && c < 0x7f &&
-           std::string_view("<>()[],;:\\\"").find(static_cast<char>(c)) == std::string_view::npos;
+    return c > ' ' && c < 0x7f && !std::string_view("<>()[],;:\\\"").contains(static_cast<char>(c));
   };
   return parts.size() == 2 && !parts[0].empty() && !parts[1].empty() && text.size() < 255 &&
          std::ranges::all_of(text, plain);

@@ -41,7 +41,7 @@ Transfer read_transfer(std::string_view directive) {
     if (scheme.size() > 1 && !is_web_address(place) && scheme[0] != "s3" && !place.starts_with(':'))
       throw input_error(fmt::format("muster cannot copy with {}://", printable(scheme[0])),
                         "Make an rclone remote for it, and write NAME:PATH.");
-    if (place.find('$') != std::string::npos && !is_web_address(place))
+    if (place.contains('$') && !is_web_address(place))
       throw input_error("variables are not expanded in #MUSTER lines",
                         "Write ~/ for your home, and %j for the job's id.");
   }

@@ -67,7 +67,7 @@ SignIn read_sign_in(const YamlValue& value) {
 bool is_private_url(const std::string& url) {
   const auto parts = split(url, "/");
   if (parts.size() < 3 || parts[2].empty() || printable(url) != url ||
-      url.find_first_of(" \\") != std::string::npos || parts[2].find('@') != std::string_view::npos)
+      url.find_first_of(" \\") != std::string::npos || parts[2].contains('@'))
     return false;
   const auto host = split(parts[2], ":")[0];
   return url.starts_with("https://") ||

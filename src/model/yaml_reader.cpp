@@ -42,7 +42,7 @@ YamlValue YamlValue::parse(const Source& source) {
   } catch (const YAML::Exception& cause) {
     throw error_at(
         source, cause.mark, "this is not valid YAML: " + printable(cause.msg),
-        source.text.find('\t') != std::string::npos
+        source.text.contains('\t')
             ? "Indent with spaces: YAML does not allow tabs."
             : "Check the indentation, the brackets and the space after each colon, here and just above.");
   }
@@ -112,9 +112,9 @@ void YamlValue::read(const Fields& fields) const {
   for (const auto& entry : entries()) {
     const auto found = std::ranges::find(known, entry.key_);
     if (found == known.end()) {
-      throw entry.key_error(fmt::format("unknown key {}", in_quotes(entry.key_)),
-                            entry.key_.find(':') != std::string::npos ? "Put a space after the colon."
-                                                                      : suggest(entry.key_, known));
+      throw entry.key_error(
+          fmt::format("unknown key {}", in_quotes(entry.key_)),
+          entry.key_.contains(':') ? "Put a space after the colon." : suggest(entry.key_, known));
     }
     fields[found - known.begin()].second(entry);
   }

@@ -55,7 +55,7 @@ bool exchange(int socket, Wire& wire, const Handler& handler, const Limits& limi
   if (response.take_over) return response.take_over(socket), false;
 
   if (response.body.size() > worth_compressing && !response.headers.contains("content-encoding") &&
-      request.header("accept-encoding").find("deflate") != std::string::npos) {
+      request.header("accept-encoding").contains("deflate")) {
     response.body = deflated(response.body);
     response.headers["content-encoding"] = "deflate";
   }
@@ -148,7 +148,7 @@ std::string Request::header(const std::string& name) const {
 std::string Request::parameter(const std::string& key, const std::string& fallback) const {
   const auto found = query.find(key);
   if (found == query.end()) return fallback;
-  if (found->second.find('\0') != std::string::npos) throw input_error(key + " holds a NUL");
+  if (found->second.contains('\0')) throw input_error(key + " holds a NUL");
   return found->second;
 }
 

@@ -40,7 +40,7 @@ Strings environment_of(const Command& command) {
 }
 
 Path program_for(const Strings& argv) {
-  const auto program = argv.at(0).find('/') == std::string::npos ? find_program(argv[0]) : argv[0];
+  const auto program = argv.at(0).contains('/') ? argv[0] : find_program(argv[0]);
   if (!program) {
     throw Error(fmt::format("the program {} is not installed", in_quotes(argv[0])), "Run `muster doctor`.");
   }

@@ -53,6 +53,7 @@ asio::awaitable<void> pass_screen(asio::posix::stream_descriptor& terminal, Brow
 }
 
 asio::awaitable<void> keep_checking(std::function<void()> check) {
+  // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the analyser does not follow coroutines
   for (asio::steady_timer timer(co_await asio::this_coro::executor);; check()) {
     timer.expires_after(500ms);
     co_await timer.async_wait(asio::use_awaitable);

@@ -94,8 +94,7 @@ void send_mail(const std::string& url, const std::string& from, const Strings& t
   auto text = message;
   const std::unique_ptr<FILE, int (*)(FILE*)> source(::fmemopen(text.data(), text.size(), "r"), std::fclose);
   set(CURLOPT_URL, url.c_str());
-  set(CURLOPT_USE_SSL,
-      static_cast<long>(url.find('@') == std::string::npos ? CURLUSESSL_TRY : CURLUSESSL_ALL));
+  set(CURLOPT_USE_SSL, static_cast<long>(url.contains('@') ? CURLUSESSL_ALL : CURLUSESSL_TRY));
   set(CURLOPT_MAIL_FROM, from.c_str());
   set(CURLOPT_MAIL_RCPT, recipients.get());
   set(CURLOPT_UPLOAD, 1L);

@@ -10,7 +10,8 @@ import pytest
 from driver import REPOSITORY, eventually
 
 COMMANDS = ("up plan ls status events shell exec run attach submit jobs logs cancel why inspect cost simulate "
-            "pause resume down allow ssh-config doctor selftest import node completion").split()
+            "pause resume down web user project token audit allow ssh-config doctor selftest import node "
+            "completion").split()
 
 
 def on_terminal(muster, *words):

@@ -231,7 +231,7 @@ TEST(Import, RefusesBadInputWithItsPlaceAndCause) {
 }
 
 TEST(Import, GivesAValidFileOrAnInputErrorForDamagedInput) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   constexpr std::string_view noise = "09aZ-_.:,#*&[]{}\"' \n\xff";
   for (const auto& sample : {parallel_sample, star_sample, limits_sample}) {
     for (int round = 0; round < 500; ++round) {

@@ -26,6 +26,8 @@ TEST(ClassList, ReadsTheSameHoweverItWasSaved) {
         "Name\rzli@example.org;1,5;Zoë;Li\rbo@example.org;;Bo;Day\r",
         "Student\tSIS Login ID\tRole\n Zoë Li \tzli@example.org\xC2\xA0\tStudent\nBo "
         "Day\tbo@example.org\tTeacher\n",
+        "Physics 101, autumn\nExported 2027-01-08;\n\nName;Email\nZoë Li;zli@example.org\nBo "
+        "Day;bo@example.org",
         "\n\nuser,name,email\nZLI,Zoë Li,zli@example.org\n,Bo Day,bo@example.org\nzli,Zoë "
         "Li,ZLI@example.org\n"}) {
     EXPECT_THAT(people_in(list), ElementsAre("zli|Zoë Li|zli@example.org", "bo|Bo Day|bo@example.org"))
@@ -59,6 +61,7 @@ TEST(ClassList, SaysWhatIsWrongAndWhere) {
            {"name,email\nZo\xEB,z@example.org", "UTF-8"},
            {std::string("\xFF\xFEu\0s\0", 6), "UTF-8"},
            {"Ada,ada@example.org", "no column"},
+           {"Ada,ada@example.org\nname,email\nBo,bo@example.org", "no column"},
            {"email\na@one.example\na@two.example", "line 3 of the list: it and line 2"},
            {"name,email\nAda Lovelace,", "line 2"},
            {"Name\nada\nbob", "no column"},
@@ -87,7 +90,7 @@ TEST(SshKey, IsOneLineWithoutOptions) {
   const auto key = "ssh-ed25519 AAAA" + std::string(64, 'C');
   EXPECT_EQ(checked_ssh_key("\xEF\xBB\xBF" + key + "\t my  laptop\r\n"), key + " my laptop");
   for (const auto& bad :
-       {"command=\"sh\" " + key, key + "\n" + key, key.substr(0, 50), "ssh-dss" + key.substr(11)})
+       {"command=\"sh\" " + key, fmt::format("{0}\n{0}", key), key.substr(0, 50), "ssh-dss" + key.substr(11)})
     EXPECT_THROW(checked_ssh_key(bad), Error) << bad;
 }
 

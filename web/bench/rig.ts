@@ -1,5 +1,8 @@
 // What bench/web.py hands over, and how figures go back to it.
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { request, type IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
 
 export const given = JSON.parse(readFileSync(0, "utf8")) as {
   url: string;
@@ -19,8 +22,11 @@ export function percentile(values: number[], share: number): number {
 
 export const cluster = `${given.url}/api/v1/clusters/bench`;
 
+/** Not by `fetch`, which would take more of the cores than the server does. */
 export async function ask<T>(token: string | undefined, method: string, path: string, body?: string): Promise<T> {
-  const response = await fetch(`${cluster}/${path}`, { method, body, headers: { authorization: `Bearer ${token}` } });
-  if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
-  return (await response.json()) as T;
+  const sent = request(`${cluster}/${path}`, { method, headers: { authorization: `Bearer ${token}` } }).end(body);
+  const [response] = (await once(sent, "response")) as [IncomingMessage];
+  const reply = await text(response);
+  if (!response.statusCode || response.statusCode >= 300) throw new Error(`${method} ${path}: ${reply}`);
+  return JSON.parse(reply) as T;
 }

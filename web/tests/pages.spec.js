@@ -106,7 +106,7 @@ test("jobs, files and people, whose text stays text", async ({ app, arrive }) =>
   await pi.press("Make folder");
   await pi.sees("runs #1?");
   await pi.pick("Upload", `${markup}.html`, "first");
-  await pi.sees(`${markup}.html`);
+  await expect(pi.control(`${markup}.html`)).toBeVisible();
   await pi.pick("Upload", `${markup}.html`, markup);
   await pi.press("Replace");
   await expect(pi.page.locator("td", { hasText: "28 B" })).toBeAttached();

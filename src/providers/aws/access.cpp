@@ -13,7 +13,7 @@ constexpr std::string_view own_prefix = "the address of machine ";
 Json rules_for(int port, const Allowed& ranges, bool described) {
   Json rule{{"IpProtocol", "tcp"}, {"FromPort", port}, {"ToPort", port}};
   for (const auto& [range, why] : ranges) {
-    const bool v6 = range.find(':') != std::string::npos;
+    const bool v6 = range.contains(':');
     rule[v6 ? "Ipv6Ranges" : "IpRanges"].push_back(
         {{v6 ? "CidrIpv6" : "CidrIp", range}, {"Description", described ? Json(why) : Json()}});
   }

@@ -147,8 +147,7 @@ Caller who_am_i(const Api& api) {
   // time.
   const auto session = parts.back();
   const auto digits = std::ranges::count_if(session, [](unsigned char c) { return std::isdigit(c) != 0; });
-  const bool made_up =
-      parts[0] == "assumed-role" && digits >= 10 && session.find('@') == std::string_view::npos;
+  const bool made_up = parts[0] == "assumed-role" && digits >= 10 && !session.contains('@');
   const auto user = made_up ? parts.at(1) : session;
   return {text(identity, "Account"), arn, os::environment("MUSTER_OWNER").value_or(std::string(user))};
 }

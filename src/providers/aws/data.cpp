@@ -10,7 +10,7 @@ void grow(const Work& work, const Resource* volume, Bytes size) {
   try {
     work.api.ec2("ModifyVolume", {{"VolumeId", volume->id}, {"Size", size / gibibyte}});
   } catch (const Failure& failure) {
-    if (failure.code.find("Modification") == std::string::npos) throw;
+    if (!failure.code.contains("Modification")) throw;
     throw Error(failure.what(),
                 "A volume can grow only once its last growth has settled, and four times a day. Try again in "
                 "some hours, or change the size back.");

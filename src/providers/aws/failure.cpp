@@ -34,12 +34,11 @@ Sort sort_of(const std::string& action, int status, const std::string& code, con
   // A NAT gateway that has been deleted holds on to its address for a while.
   if (code == "AuthFailure" && action == "ec2:ReleaseAddress") return Sort::busy;
   // A new instance profile takes some seconds to reach EC2.
-  if (code == "InvalidParameterValue" && lower(words).find("iam instance profile") != std::string::npos)
-    return Sort::absent;
+  if (code == "InvalidParameterValue" && lower(words).contains("iam instance profile")) return Sort::absent;
   if (code == "Unsupported" && action.ends_with("Instances")) return Sort::no_capacity;
   for (const auto& [sort, row] : pieces) {
     for (const auto piece : split(row, " ")) {
-      if (code.find(piece) != std::string::npos) return sort;
+      if (code.contains(piece)) return sort;
     }
   }
   if (status == 403) return Sort::denied;  // EFS may give its code only in a header
@@ -50,7 +49,7 @@ Error in_words(Sort sort, const std::string& action, const std::string& code, co
   // What follows is kilobytes that only an administrator can decode.
   const auto said =
       fmt::format("{} ({})", printable(split(words, " Encoded authorization")[0].substr(0, 500)), code);
-  if (words.find("Free Tier") != std::string::npos) {
+  if (words.contains("Free Tier")) {
     return Error(fmt::format(
         "{}. An account on AWS's free plan must be upgraded, or use 'type: c7i-flex.large'", said));
   }

@@ -54,14 +54,13 @@ HeadLink::Attempt HeadLink::open(const std::string& address, const std::string& 
                    fmt::format("./{0}:{1}/{0}", layout::api_socket, layout::run)}),
               {}, patience + 1min);
   if (result.status == 0) return Attempt::open;
-  if (result.err.find("Host key verification failed") != std::string::npos) {
+  if (result.err.contains("Host key verification failed")) {
     throw Error(
         fmt::format("the machine that answers at {} is not the cluster's head: it has another host key",
                     address),
         "Nothing was sent to it. Something on this network may be intercepting ssh; try from another.");
   }
-  return result.err.find("Permission denied (") != std::string::npos ? Attempt::key_refused
-                                                                     : Attempt::unreachable;
+  return result.err.contains("Permission denied (") ? Attempt::key_refused : Attempt::unreachable;
 }
 
 void HeadLink::close() const {
@@ -97,7 +96,7 @@ std::string HeadLink::run(const std::string& doing, const std::string& remote, s
 void HeadLink::set_up(const std::string& script) const {
   const Bundle bundle;
   const auto has = run("asking the head", "uname -m; readlink /opt/muster/run || true");
-  if (has.starts_with(os::own_architecture()) && has.find(bundle.version()) == std::string::npos) {
+  if (has.starts_with(os::own_architecture()) && !has.contains(bundle.version())) {
     run("sending muster to the head", render_script(embedded::install_sh, {{"version", bundle.version()}}),
         bundle.archive(folder_ / "bundle"));
   }

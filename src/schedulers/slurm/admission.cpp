@@ -96,7 +96,7 @@ std::map<std::string, std::string> jobs_of(const std::string& id, const char* st
   return jobs;
 }
 
-bool is_held(const std::string& reason) { return lower(reason).find("held") != std::string::npos; }
+bool is_held(const std::string& reason) { return lower(reason).contains("held"); }
 
 }  // namespace
 

@@ -44,8 +44,7 @@ enum class Unsent : std::uint8_t { nothing, no_new_steps, perhaps_steps };
 
 Unsent unsent_records() {
   try {
-    if (os::run({.argv = {"sdiag"}}, {}, 2s).out.find("DBD Agent queue size: 0") != std::string::npos)
-      return Unsent::nothing;
+    if (os::run({.argv = {"sdiag"}}, {}, 2s).out.contains("DBD Agent queue size: 0")) return Unsent::nothing;
     const bool job_ended = fs::last_write_time(paths::history()) > fs::last_write_time(paths::pid_file());
     return job_ended || jobs_running() ? Unsent::perhaps_steps : Unsent::no_new_steps;
   } catch (const std::exception&) {
@@ -67,8 +66,7 @@ std::optional<os::Path> saving_thread() {
 
 /// Nodes run the same system as the head.
 bool has_cgroups(const Site& site) {
-  return site.spec.on_cloud() &&
-         os::read_tail("/sys/fs/cgroup/cgroup.controllers", 4096).find("memory") != std::string::npos;
+  return site.spec.on_cloud() && os::read_tail("/sys/fs/cgroup/cgroup.controllers", 4096).contains("memory");
 }
 
 /// 22 for Slurm 22.05.

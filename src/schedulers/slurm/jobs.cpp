@@ -71,8 +71,7 @@ void restart_job_after(const JobReport& job, Duration delay) {
 // Both send SIGTERM, and SIGKILL after KillWait. A plain signal would end the job for good.
 void requeue_or_cancel(const std::string& key, const char* how) {
   const auto refusal = os::run({.argv = {"scontrol", how, key}}).err;
-  if (refusal.find("batch jobs") != std::string::npos || refusal.find("disabled") != std::string::npos)
-    cancel_job(key);
+  if (refusal.contains("batch jobs") || refusal.contains("disabled")) cancel_job(key);
 }
 
 void evict_jobs(const Strings& nodes) {

@@ -95,7 +95,7 @@ std::string output_path(const JobReport& job, std::string_view pattern, std::str
       pattern.remove_prefix(at + 1);
       continue;
     }
-    const bool numeric = "AaJjnt"sv.find(value->first) != std::string_view::npos;
+    const bool numeric = "AaJjnt"sv.contains(value->first);
     const auto width =
         numeric ? std::min<std::int64_t>(number(pattern.substr(at + 1, letter - at - 1)).value_or(0), 10) : 0;
     path += fmt::format("{}{:0>{}}", pattern.substr(0, at), value->second, width);
@@ -135,7 +135,7 @@ Wait wait_for(std::string_view reason) {
                                                       {"PartitionNodeLimit", Wait::no_fit}};
   if (const auto found = known.find(reason); found != known.end()) return found->second;
   if (reason.starts_with("ReqNodeNotAvail") || reason.starts_with("Nodes required")) return Wait::nodes;
-  return reason.find("held") != std::string_view::npos ? Wait::hold : Wait::other;
+  return reason.contains("held") ? Wait::hold : Wait::other;
 }
 
 std::optional<JobReport> ending(std::map<char, std::string_view>& field) {

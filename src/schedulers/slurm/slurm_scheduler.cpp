@@ -89,9 +89,7 @@ class SlurmScheduler : public Scheduler {
     // Without cgroups Slurm records such a job as cancelled, and only slurmstepd's log tells why.
     const auto step = fmt::format("StepId={}.", job.key);
     for (auto at = node_log.find(step); at != std::string_view::npos; at = node_log.find(step, at + 1)) {
-      if (node_log.substr(at, node_log.find('\n', at) - at).find(" exceeded memory limit") !=
-          std::string_view::npos)
-        return true;
+      if (node_log.substr(at, node_log.find('\n', at) - at).contains(" exceeded memory limit")) return true;
     }
     return false;
   }

@@ -80,7 +80,7 @@ Strings options_for(const JobRequest& request) {
 /// One word of bash, which comes to one of sbatch's file name patterns.
 std::string file_word(const Pattern& path, bool array) {
   const auto text = [&](std::string_view plain) {
-    if (plain.find('\\') != std::string_view::npos)
+    if (plain.contains('\\'))
       throw input_error(
           fmt::format("Slurm cannot write to {}, which has a backslash", in_quotes(shown(path))),
           "Choose another name.");

@@ -67,8 +67,7 @@ std::string branches(std::span<const Invocation> invocations, bool own_files, bo
 
 std::string here_document(const std::string& text) {
   auto end_mark = "END_" + digest(text);
-  while (text.find(end_mark) != std::string::npos)
-    end_mark = "END_" + digest(fmt::format("{}{}", end_mark, text));
+  while (text.contains(end_mark)) end_mark = "END_" + digest(fmt::format("{}{}", end_mark, text));
   return fmt::format("<<'{0}'\n{1}{2}{0}", end_mark, text, text.ends_with('\n') ? "" : "\n");
 }
 
