@@ -3,10 +3,12 @@
 import hashlib
 import json
 import shutil
+import subprocess
 
 import pytest
 
 import shapes
+from driver import REPOSITORY
 from people import changes
 
 
@@ -21,6 +23,17 @@ def test_the_price_is_shown_and_nothing_is_made_unasked(alice, account):
     said = alice.failure("up", status=2)
     assert "an hour without jobs" in said and "--yes" in said
     assert changes(account.calls()) == [] and alice.json("ls") == []
+
+
+@pytest.mark.parametrize("template", ["teaching", "throughput", "mpi", "gpu"])
+def test_each_template_of_the_wizard_makes_a_cluster_within_a_budget(alice, template):
+    alice.write("muster.yaml", subprocess.check_output(["node", "--input-type=module", "-e", f"""
+        import {{ answersOf, fileFor, templates }} from "./web/src/templates.ts";
+        console.log(fileFor({{ ...answersOf(templates.{template}), provider: "aws" }}))"""], cwd=REPOSITORY, text=True))
+    price = alice.json("plan")["price"]
+    assert price["budget_usd"] == 100 and price["standing_usd_per_hour"] < 0.05 < 1 < price["max_usd_per_hour"]
+    alice.make()
+    assert alice.head()["type"] == "t3.small"
 
 
 def test_no_file_is_needed_and_the_standing_cost_is_one_small_machine_and_its_disks(alice):

@@ -2,7 +2,8 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { request, type IncomingMessage } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
+import { inflateSync } from "node:zlib";
 
 export const given = JSON.parse(readFileSync(0, "utf8")) as {
   url: string;
@@ -24,9 +25,11 @@ export const cluster = `${given.url}/api/v1/clusters/bench`;
 
 /** Not by `fetch`, which would take more of the cores than the server does. */
 export async function ask<T>(token: string | undefined, method: string, path: string, body?: string): Promise<T> {
-  const sent = request(`${cluster}/${path}`, { method, headers: { authorization: `Bearer ${token}` } }).end(body);
+  const headers = { authorization: `Bearer ${token}`, "accept-encoding": "deflate" };
+  const sent = request(`${cluster}/${path}`, { method, headers }).end(body);
   const [response] = (await once(sent, "response")) as [IncomingMessage];
-  const reply = await text(response);
+  const bytes = await buffer(response);
+  const reply = String(response.headers["content-encoding"] ? inflateSync(bytes) : bytes);
   if (!response.statusCode || response.statusCode >= 300) throw new Error(`${method} ${path}: ${reply}`);
   return JSON.parse(reply) as T;
 }

@@ -71,11 +71,11 @@ const models: Record<string, string> = {
   "g5.xlarge": "an NVIDIA A10G, 4 CPUs and 16 GB of memory",
 };
 
-export const usual: Answers = {
+const usual: Answers = {
   name: "lab",
   provider: "local",
   region: "",
-  budget: "",
+  budget: "100",
   eachUser: "",
   idle: "auto",
   storage: "100",
@@ -84,6 +84,11 @@ export const usual: Answers = {
   allow: "",
   kinds: [],
 };
+
+export function answersOf(template?: Template): Answers {
+  const answers = { ...usual, ...template?.answers };
+  return { ...answers, kinds: answers.kinds.map((each) => ({ ...each, type: template?.cloudType ?? "" })) };
+}
 
 /** A value that YAML reads back as it was typed. */
 const scalar = (text: string): string =>

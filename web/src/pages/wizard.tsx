@@ -4,7 +4,16 @@ import { call, url, type Schemas, type Session } from "../api";
 import { places } from "../format";
 import { Card, Check, Field, Notice, Title, verbatim } from "../parts";
 import { go, href } from "../route";
-import { fileFor, kind, summaryOf, templates, usual, type Answers, type NodeKind, type Template } from "../templates";
+import {
+  answersOf,
+  fileFor,
+  kind,
+  summaryOf,
+  templates,
+  type Answers,
+  type NodeKind,
+  type Template,
+} from "../templates";
 import { Price } from "./price";
 
 interface Props {
@@ -46,10 +55,9 @@ const binder =
   });
 
 function firstAnswers({ session, taken }: Props, template?: Template): Answers {
-  const answers = { ...usual, budget: "100", ...template?.answers };
+  const answers = answersOf(template);
   const stem = answers.name;
   for (let number = 2; taken.includes(answers.name); number++) answers.name = `${stem}-${number}`;
-  answers.kinds = answers.kinds.map((each) => ({ ...each, type: template?.cloudType ?? "" }));
   // What is free comes first. Nobody spends money by leaving a choice alone, if they can help it.
   answers.provider = (session.providers.find(({ id }) => id === "local") ?? session.providers[0])?.id ?? "local";
   return answers;
