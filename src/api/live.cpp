@@ -6,7 +6,7 @@
 
 namespace muster::api {
 
-Live::Live(std::function<Json()> look) : look_(std::move(look)) {}
+Live::Live(std::function<Picture()> look) : look_(std::move(look)) {}
 
 bool Live::is_watched() const { return waiting_ > 0 || wall_time() < asked_.load() + 5s; }
 
@@ -15,27 +15,23 @@ void Live::note_change() {
 }
 
 Duration Live::refresh() {
-  Json now;
+  Picture now;
   std::unique_lock lock(mutex_);
   if (!is_watched()) return fresh_ = false, 24h;
   lock.unlock();
   if (!control::logged([&] { now = look_(); })) return 2s;
   lock.lock();
   const auto next = version_ + 1;
-  const auto take = [&](Pieces& pieces, Json& present) {
+  const auto take = [&](Pieces& pieces, auto& present) {
     for (const auto& [name, piece] : pieces) {
-      if (!piece.value.is_null()) present.emplace(name, nullptr);
+      if (piece.value != "null") present.try_emplace(name, "null");
     }
-    for (auto& [name, value] : present.get_ref<Json::object_t&>()) {
-      auto& piece = pieces[name];
-      if (piece.value == value) continue;
-      piece.text = dump(name) + ":" + dump(value);
-      piece.value = std::move(value);
-      piece.version = version_ = next;
+    for (auto& [name, value] : present) {
+      if (auto& piece = pieces[name]; piece.value != value) piece = {std::move(value), version_ = next};
     }
   };
-  take(parts_, now["parts"]);
-  take(nodes_, now["nodes"]);
+  take(parts_, now.parts);
+  take(nodes_, now.nodes);
   fresh_ = true;
   woken_ = 0;
   changed_.notify_all();
@@ -55,7 +51,7 @@ std::string Live::after(std::int64_t version, Duration patience) {
   const bool waits = version_ == version;
   if (changed_.wait_for(lock, patience, [&] { return version_ != version; }) && waits) {
     // One after another, so that hundreds of answers do not hold up a request or a key that comes between.
-    const auto turn = 1500us * (woken_++ % 250);
+    const auto turn = 1ms * (woken_++ % 250);
     lock.unlock();
     std::this_thread::sleep_for(turn);
     lock.lock();
@@ -64,9 +60,10 @@ std::string Live::after(std::int64_t version, Duration patience) {
   --waiting_;
   const bool whole = version <= first_ || version > version_;
   const auto news = [&](const Pieces& pieces) {
-    std::vector<std::string_view> texts;
+    Strings texts;
     for (const auto& [name, piece] : pieces) {
-      if (whole ? !piece.value.is_null() : piece.version > version) texts.emplace_back(piece.text);
+      if (whole ? piece.value != "null" : piece.version > version)
+        texts.push_back(dump(name) + ":" + piece.value);
     }
     return fmt::format("{{{}}}", fmt::join(texts, ","));
   };

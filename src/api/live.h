@@ -1,18 +1,23 @@
 #pragma once
 
 #include <atomic>
+#include <unordered_map>
 
 #include "base/json.h"
 #include "control/loop.h"
 
 namespace muster::api {
 
+/// The JSON of each piece, by its name.
+struct Picture {
+  std::unordered_map<std::string, std::string> parts, nodes;
+};
+
 /// One picture of the cluster for all who watch it, from which each gets what they lack. It costs nothing
 /// while nobody watches.
 class Live {
  public:
-  /// `look` gives {"parts": {...}, "nodes": {...}}.
-  explicit Live(std::function<Json()> look);
+  explicit Live(std::function<Picture()> look);
 
   /// From any thread.
   void note_change();
@@ -22,8 +27,7 @@ class Live {
 
  private:
   struct Piece {
-    Json value;
-    std::string text;
+    std::string value = "null";
     std::int64_t version = 0;
   };
   using Pieces = std::map<std::string, Piece>;
@@ -31,7 +35,7 @@ class Live {
   bool is_watched() const;
   Duration refresh();
 
-  std::function<Json()> look_;
+  std::function<Picture()> look_;
   std::mutex mutex_;
   std::condition_variable changed_;
   /// Versions start from the time, so that one from an earlier controller is known as that.

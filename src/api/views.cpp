@@ -12,44 +12,41 @@ namespace {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-}  // namespace
+/// The head is no row of the store.
+Json head_view() {
+  return {{"role", Role::head},
+          {"group", nullptr},
+          {"state", "running"},
+          {"started", nullptr},
+          {"why", "it runs the controller and the scheduler"}};
+}
 
-Json counts_view(const std::map<JobState, int>& counts) {
-  auto view = Json::object();
-  for (const auto& [state, count] : counts) view[name_of(state)] = count;
+/// Key by key, which is several times faster than from a list.
+Json node_view(const Node& node) {
+  Json view;
+  view["role"] = node.role;
+  view["group"] = node.role == Role::compute ? Json(node.group) : Json();
+  view["state"] = control::shown_state(node);
+  view["started"] = node.created;
   return view;
 }
 
-Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass) {
-  const auto spec = cluster.store.spec();
+std::vector<Node> existing_nodes(Store& store) {
+  auto nodes = store.live_nodes();
+  std::erase_if(nodes, [](const Node& node) { return node.state == NodeState::requested; });
+  return nodes;
+}
+
+/// The status without its nodes.
+Json summary_view(control::Cluster& cluster, const ClusterSpec& spec, const std::vector<Node>& nodes,
+                  const control::NodeReconciler::Outcome& last_pass) {
   const auto now = cluster.now();
   auto health = cluster.store.health();
-  auto live = cluster.store.live_nodes();
-  const auto order = [](const Node& node) { return std::tuple(node.role, node.group, number_of(node.name)); };
-  std::ranges::sort(live, {}, order);
-
-  auto nodes = Json::array({{{"name", "head"},
-                             {"role", Role::head},
-                             {"group", nullptr},
-                             {"state", "running"},
-                             {"address", cluster.provider.head_address()},
-                             {"started", nullptr},
-                             {"why", "it runs the controller and the scheduler"}}});
   std::map<std::string, int> existing, ready;
-  for (const auto& node : live) {
-    if (node.state == NodeState::requested) continue;
+  for (const auto& node : nodes) {
     existing[node.group] += 1;
     ready[node.group] += node.state == NodeState::ready || node.state == NodeState::draining ? 1 : 0;
-    nodes.push_back({{"name", node.name},
-                     {"role", node.role},
-                     {"group", node.role == Role::compute ? Json(node.group) : Json()},
-                     {"state", control::shown_state(node)},
-                     {"address", node.address},
-                     {"machine", node.machine},
-                     {"started", node.created},
-                     {"why", control::why_up(node, spec, now)}});
   }
-
   auto groups = Json::array(), problems = Json::array();
   Strings waiting_for;
   if (last_pass.defined != spec.groups) waiting_for.emplace_back("the scheduler");
@@ -106,11 +103,7 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
                       {"max", group.max},
                       {"nodes", existing[group.name]}});
   }
-  return {{"name", spec.name},
-          {"provider", spec.provider},
-          {"state", "running"},
-          {"waiting_for", waiting_for},
-          {"nodes", nodes},
+  return {{"waiting_for", waiting_for},
           {"groups", groups},
           {"automatic", spec.automatic},
           {"budget", control::budget_view(cluster.store, now)},
@@ -118,27 +111,59 @@ Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outco
           {"problems", problems}};
 }
 
-Json live_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass,
-               control::Gauges& gauges) {
+}  // namespace
+
+Json counts_view(const std::map<JobState, int>& counts) {
+  auto view = Json::object();
+  for (const auto& [state, count] : counts) view[name_of(state)] = count;
+  return view;
+}
+
+Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass) {
+  const auto spec = cluster.store.spec();
+  auto nodes = existing_nodes(cluster.store);
+  std::ranges::sort(nodes, {}, [](const Node& node) {
+    return std::tuple(node.role, std::string_view(node.group), number_of(node.name));
+  });
+  auto view = summary_view(cluster, spec, nodes, last_pass);
+  view.update({{"name", spec.name}, {"provider", spec.provider}, {"state", "running"}});
+  auto& all = view["nodes"];
+  all.emplace_back(head_view()).update({{"name", "head"}, {"address", cluster.provider.head_address()}});
+  for (const auto& node : nodes) {
+    auto& each = all.emplace_back(node_view(node));
+    each["name"] = node.name, each["address"] = node.address, each["machine"] = node.machine;
+    each["why"] = control::why_up(node, spec, cluster.now());
+  }
+  return view;
+}
+
+Picture live_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass,
+                  control::Gauges& gauges) {
   // Reasons count down, so with many nodes they would be most of what is sent.
   constexpr std::size_t most_with_reasons = 200;
   const auto job_changes = cluster.store.job_changes("");
-  auto parts = status_view(cluster, last_pass);
-  auto usages = gauges.look(cluster);
-  auto nodes = Json::object();
-  for (auto& node : parts["nodes"]) {
-    const auto& usage = usages[node.value("machine", "head")];
-    const std::string name = node["name"];
-    for (const char* key : {"name", "address", "machine"}) node.erase(key);
-    if (parts["nodes"].size() > most_with_reasons) node.erase("why");
-    node["cpu"] = usage.cpu, node["memory"] = usage.memory, node["disk"] = usage.disk;
-    nodes[name] = std::move(node);
-  }
-  for (const char* key : {"name", "provider", "state", "nodes"}) parts.erase(key);
+  const auto spec = cluster.store.spec();
+  const auto nodes = existing_nodes(cluster.store);
+  auto parts = summary_view(cluster, spec, nodes, last_pass);
   const auto disk = cluster.boot.disks().at(0);
   parts["storage"] = {{"size_bytes", disk.size}, {"free_bytes", disk.free}};
   parts["job_changes"] = job_changes;
-  return {{"parts", std::move(parts)}, {"nodes", std::move(nodes)}};
+
+  Picture picture;
+  for (const auto& [name, part] : parts.items()) picture.parts[name] = dump(part);
+  auto usages = gauges.look(cluster);
+  const auto add = [&](const std::string& name, const std::string& machine, Json view) {
+    const auto& usage = usages[machine];
+    view["cpu"] = usage.cpu, view["memory"] = usage.memory, view["disk"] = usage.disk;
+    picture.nodes[name] = dump(view);
+  };
+  add("head", "head", head_view());
+  for (const auto& node : nodes) {
+    auto view = node_view(node);
+    if (nodes.size() < most_with_reasons) view["why"] = control::why_up(node, spec, cluster.now());
+    add(node.name, node.machine, std::move(view));
+  }
+  return picture;
 }
 
 Json census_view(const std::vector<Census>& changes, Time from, Duration step, int steps) {

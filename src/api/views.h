@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/live.h"
 #include "base/json.h"
 #include "control/controller.h"
 #include "control/gauges.h"
@@ -9,8 +10,8 @@ namespace muster::api {
 
 Json status_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass);
 /// What Live keeps.
-Json live_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass,
-               control::Gauges& gauges);
+Picture live_view(control::Cluster& cluster, const control::NodeReconciler::Outcome& last_pass,
+                  control::Gauges& gauges);
 Json census_view(const std::vector<Census>& changes, Time from, Duration step, int steps);
 Json person_view(const Roster& roster, const std::string& user, Time now);
 std::string key_id(const std::string& key);

@@ -25,7 +25,7 @@ Error failure(const SQLite::Exception& cause) {
 }  // namespace
 
 Database::Database(const std::string& path) try
-    : connection_(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, 10'000) {
+    : connection_(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE | SQLite::OPEN_NOMUTEX, 10'000) {
   const std::size_t version = connection_.execAndGet("PRAGMA user_version").getUInt();
   if (version > migrations.size())
     throw Error("the cluster's records are from a newer muster", "Use that version.");
