@@ -138,3 +138,27 @@ def test_a_job_that_no_group_fits_is_refused_with_the_reason(muster):
     assert muster.json("jobs") == []
     for options in ("-N 4 -n 8 --mem=4G", "--mem=0", "-N 1 -n 6 --overcommit", "--exclusive", "-N 2-9"):
         muster.sbatch("true", "--hold", *options.split())
+
+
+def test_a_job_starts_the_cheapest_group_that_has_room_and_no_arm_node_unasked(muster):
+    plain = "big: {cpus: 16, memory: 64G, max: 2}, mid: {cpus: 4, memory: 8G, max: 1}, small: {cpus: 2, max: 3}"
+    muster.up(plain + ", arm: {type: c7g.large, max: 9}", idle="5m")
+
+    def nodes_for(*options):
+        return muster.await_job(muster.sbatch("sleep 600", *options), "running")["nodes"]
+
+    assert nodes_for("-c16") == ["big-1"]
+    assert muster.sh("srun hostname") == "small-1"
+    muster.sbatch("sleep 600", "-c2", "--array=1-4")
+    eventually(lambda: set(muster.nodes()) == {"big-1", "small-1", "small-2", "small-3", "mid-1"})
+    assert nodes_for("-c4") == ["big-2"]
+    waiting = muster.sbatch("true", "-N3")
+    assert nodes_for("-C", "big|arch=aarch64") == nodes_for("-p", "arm") == ["arm-1"]
+    assert muster.job(waiting)["state"] == "waiting"
+    muster.sh("scancel --me")
+    assert {node.split("-")[0] for node in nodes_for("-N6")} == {"big", "mid", "small"}
+    muster.sh("scancel --me")
+
+    muster.up(plain, idle="5m")
+    nodes_for("-N2", "-c2")
+    assert len({node.split("-")[0] for node in nodes_for("-N3")}) > 1

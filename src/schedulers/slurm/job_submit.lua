@@ -1,5 +1,5 @@
--- Refuses a job that no group can ever fit, in plainer words than Slurm's, picks its type where the cluster has
--- no groups of its own, gives it its CPUs' share of a node if it names no memory, and holds it for its input.
+-- Refuses a job that no group can ever fit, in plainer words than Slurm's, picks its type or the order of its
+-- groups, gives it its CPUs' share of a node if it names no memory, and holds it for its input.
 -- Whatever is not understood here is left to Slurm's own checks. admission.cpp is the other side.
 
 local function given(value, unset)
@@ -36,8 +36,12 @@ local function among(list, word)
   return ("," .. list .. ","):find("," .. word .. ",", 1, true) ~= nil
 end
 
+local function is_understood(constraint)
+  return not (constraint:find("[%[%(%*]") or (constraint:find("|") and constraint:find("[&,]")))
+end
+
 local function satisfies(group, constraint)
-  if constraint:find("[%[%(%*]") or (constraint:find("|") and constraint:find("[&,]")) then return true end
+  if not is_understood(constraint) then return true end
   local any, all = false, true
   for feature in constraint:gmatch("[^&,|]+") do
     local has = among(group.features, feature)
@@ -78,9 +82,7 @@ end
 
 local last_question, last_answer
 
--- The first group has the architecture of the head.
-local function cheapest(job, groups, first)
-  local own = first.features:match("arch=[^,]+")
+local function cheapest(job, groups, own)
   local native = keep(groups, function(group) return among(group.features, own) end)
   if #native > 0 and not (job.features or ""):find("arch=") then groups = native end
   local tasks = given(job.num_tasks, slurm.NO_VAL) or 1
@@ -95,6 +97,37 @@ local function cheapest(job, groups, first)
   local question = table.concat(words, " ")
   if question ~= last_question or not last_answer then last_question, last_answer = question, ask_muster(words) end
   return groups[tonumber(last_answer or 0)]
+end
+
+local function capacity(groups)
+  local nodes, cpus = 0, 0
+  for _, group in ipairs(groups) do nodes, cpus = nodes + group.max, cpus + group.max * group.cpus end
+  return nodes, cpus
+end
+
+-- Slurm 22.05 ignores the weight of nodes that are off, so it would start the dearest for any job. It does try the
+-- features of "[a|b]" in their order. Returns the groups that the job may use.
+local function order_groups(job, fitting, own, holds)
+  local groups, constraint = fitting, job.features or ""
+  if constraint == "" and (job.partition or "all") == "all" then
+    for _, usual in ipairs({ function(g) return among(g.features, own) end, function(g) return g.gpus == 0 end }) do
+      if holds(keep(groups, usual)) then groups = keep(groups, usual) end
+    end
+  end
+  local alone = keep(groups, function(group) return holds({ group }) end)
+  table.sort(alone, function(a, b) return a.hourly < b.hourly or (a.hourly == b.hourly and a.name < b.name) end)
+  local names = {}
+  for i, group in ipairs(#alone > 0 and alone or groups) do names[i] = i <= 24 and group.name or nil end
+  if #alone == 0 then
+    if #groups < #fitting then job.features = table.concat(names, "|") end
+    return groups
+  end
+  -- Last, across groups, and on those that are added while it waits.
+  if constraint == "" and #keep(groups, function(g) return among(g.features, own) end) == #fitting then
+    names[#names + 1] = own
+  end
+  job.features = #names > 1 and "[" .. table.concat(names, "|") .. "]" or names[1]
+  return groups
 end
 
 local function note_staging(job)
@@ -154,20 +187,26 @@ function slurm_job_submit(job)
     groups = fitting
   end
 
-  if all.choose and not job.req_nodes and not (job.features or ""):find("[%[%(%*]") then
-    local chosen = cheapest(job, groups, all[1])
+  local node_cap = given(job.max_nodes, slurm.NO_VAL)
+  local free = not job.req_nodes and is_understood(job.features or "")
+  if free and not all.choose and #groups > 1 then
+    groups = order_groups(job, groups, all.native, function(some)
+      local most_nodes, most_cpus = capacity(some)
+      local wide = keep(some, function(group) return not node_cap or all_cpus <= node_cap * group.cpus end)
+      return nodes <= most_nodes and all_cpus <= most_cpus and #wide > 0
+    end)
+  elseif free and all.choose then
+    local chosen = cheapest(job, groups, all.native)
     if not chosen then return refuse(groups, all_cpus .. " CPUs, with its memory and GPUs, on nodes of one type") end
     groups, job.features = { chosen }, chosen.name
   end
 
-  local most_nodes, most_cpus, largest, share = 0, 0, 0, math.huge
+  local most_nodes, most_cpus = capacity(groups)
+  local largest, share = 0, math.huge
   for _, group in ipairs(groups) do
-    most_nodes = most_nodes + group.max
-    most_cpus = most_cpus + group.max * group.cpus
     largest = math.max(largest, group.cpus)
     share = math.min(share, math.floor(group.memory / group.cpus))
   end
-  local node_cap = given(job.max_nodes, slurm.NO_VAL)
   if nodes > most_nodes then return refuse(groups, nodes .. " nodes") end
   if all_cpus > most_cpus then return refuse(groups, all_cpus .. " CPUs") end
   if node_cap and all_cpus > node_cap * largest then
@@ -176,6 +215,11 @@ function slurm_job_submit(job)
 
   if not (job.min_mem_per_node or job.min_mem_per_cpu or job.mem_per_tres) then
     job.min_mem_per_cpu = math.max(share, 1)
+  end
+  -- `module`, also in a job that takes nothing from a shell.
+  if job.script then
+    job.environment.BASH_ENV = job.environment.BASH_ENV or "/usr/share/lmod/lmod/init/bash"
+    job.environment.MODULEPATH = job.environment.MODULEPATH or "/software/modules"
   end
   return note_staging(job) and slurm.SUCCESS or slurm.ERROR
 end

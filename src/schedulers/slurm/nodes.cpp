@@ -47,7 +47,8 @@ void update(const Strings& nodes, Strings settings) {
 
 /// For job_submit.lua. Names and features hold nothing that Lua would read as more than text.
 void publish_groups(const std::vector<Group>& groups, bool choose) {
-  auto table = fmt::format("return {{\n  choose = {},\n", choose);
+  auto table =
+      fmt::format("return {{\n  choose = {},\n  native = 'arch={}',\n", choose, os::own_architecture());
   for (const auto& group : groups) {
     table += fmt::format(
         "  {{ name = '{}', cpus = {}, memory = {}, gpus = {}, max = {}, hourly = {}, features = '{}' }},\n",
@@ -209,8 +210,8 @@ Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, s
     std::ranges::copy_if(members[group.name], std::back_inserter(names),
                          [&](const auto& name) { return missing.contains(name); });
     if (names.empty()) continue;
-    // Slurm takes the lightest nodes that fit. A CPU costs about as much as 8 GiB, and a GPU is the last
-    // resort.
+    // Across groups, Slurm takes the lightest nodes that are up. A CPU costs about as much as 8 GiB, and a
+    // GPU is the last resort.
     auto words = definition_of(group);
     words.insert(words.begin(), {"create", "NodeName=" + compress_hosts(names), "State=CLOUD",
                                  fmt::format("Weight={}", Bytes{8} * group.cpus + group.memory / gibibyte +
