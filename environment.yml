@@ -8,3 +8,4 @@ dependencies:
   - flask
   - flask-cors
   - boto3
+  - apptainer

@@ -7,9 +7,11 @@ wanted=$(dirname "$0")/../environment.yml
 cmp -s "$wanted" "$target/environment.yml" && exit 0
 client=$(command -v micromamba mamba conda | head -n 1) || true
 if [ -z "$client" ]; then
-  echo "There is no micromamba, mamba or conda, so the AWS tests will be skipped." >&2
+  echo "There is no micromamba, mamba or conda, so the tests of AWS and of software will be skipped." >&2
   exit 0
 fi
 rm -rf "$target"
-"$client" env create --quiet --yes --prefix "$(realpath --canonicalize-missing "$target")" --file "$wanted"
+target=$(realpath --canonicalize-missing "$target")
+# Tests make channels of the packages.
+CONDA_PKGS_DIRS=$target-packages "$client" env create --quiet --yes --prefix "$target" --file "$wanted"
 cp "$wanted" "$target/"

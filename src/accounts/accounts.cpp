@@ -23,11 +23,22 @@ std::string comment_for(const Person& person) {
   return name;
 }
 
+/// Before the first member comes. Nobody can move a folder of root's in /shared.
+void make_software_trees() {
+  ::mkdir(layout::software, 0755);
+  for (const char* architecture : {"x86_64", "aarch64"}) {
+    const auto tree = os::Path(layout::software) / architecture;
+    if (::mkdir(tree.c_str(), 0755) == 0)
+      os::check(::lchown(tree.c_str(), owner_uid, owner_uid), "make " + tree.string());
+  }
+}
+
 class PublishedAccounts : public Accounts {
  public:
   PublishedAccounts() {
     for (const auto& folder : {folder_, ssh_ / "authorized_keys", ssh_ / "user_keys"})
       fs::create_directories(folder);
+    make_software_trees();
     put(evictor_, render_script(embedded::evict_sh, {{"leaving", folder_ / "leaving"}}), 0755);
   }
 

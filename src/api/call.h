@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/live.h"
+#include "api/locks.h"
 #include "control/controller.h"
 #include "control/gauges.h"
 #include "control/people.h"
@@ -18,6 +19,7 @@ struct Services {
   control::People& people;
   control::Gauges& gauges;
   Live& live;
+  Locks& locks;
   std::function<void()> exit;  ///< ends the controller, and with it the head, once this is answered
 };
 
@@ -45,6 +47,7 @@ Handlers file_handlers();
 Handlers people_handlers();
 Handlers secret_handlers();
 Handlers node_handlers();
+Response answer_webdav(const Call& call);
 
 inline constexpr std::int64_t most_rows = 1'000'000;
 

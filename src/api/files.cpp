@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/openat2.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,14 +11,12 @@
 #include <climits>
 
 #include "os/acting.h"
-#include "os/web.h"
 
 namespace muster::api {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_entries = 20'000;
 // Each person's group is their own, so the group's rights matter only in a project's folder.
 constexpr mode_t file_mode = 0664, folder_mode = 0775;
 
@@ -46,6 +45,7 @@ int must(long result, std::string_view action, const os::Path& path) {
 }
 
 os::Path asked_path(const Call& call, const std::string& path) {
+  if (path.contains('\0')) throw input_error("a path holds a NUL");
   auto whole = (os::Path("/home") / call.caller.user / path).lexically_normal();
   return whole.has_filename() ? whole : whole.parent_path();
 }
@@ -70,18 +70,16 @@ os::Fd reach(const os::Path& path, int flags = 0) {
 
 /// A name in a folder that is held.
 struct Place {
-  Place(const Call& call, const char* parameter)
-      : asked(asked_path(call, call.request.parameter(parameter))) {
-    if (call.request.parameter(parameter).empty()) throw input_error(fmt::format("{} is missing", parameter));
+  Place(const Call& call, const std::string& path) : asked(asked_path(call, path)) {
     if (asked.parent_path() == "/home") throw forbidden("a home cannot be changed as a whole");
     folder = reach(asked.parent_path(), O_DIRECTORY);
     must(::faccessat(folder.get(), ".", X_OK, AT_EACCESS), "enter", asked.parent_path());
     if (asked.filename().string().size() > NAME_MAX) throw failure(ENAMETOOLONG, "use", asked);
   }
   os::Path path() const { return folder.path() / asked.filename(); }
+  bool is_taken() const { return fs::exists(fs::symlink_status(path())); }
   void check_free() const {
-    if (fs::exists(fs::symlink_status(path())))
-      throw conflict(fmt::format("{} already exists", printable(asked.string())));
+    if (is_taken()) throw conflict(fmt::format("{} already exists", printable(asked.string())));
   }
 
   os::Path asked;
@@ -96,92 +94,157 @@ const std::string& own_draft_prefix() {
   return prefix;
 }
 
-Json entry_view(const os::Path& path) {
-  struct stat own{};
-  ::lstat(path.c_str(), &own);
-  auto target = own;
-  if (S_ISLNK(own.st_mode)) ::stat(path.c_str(), &target);
-  return {{"name", path.filename()},
-          {"kind", S_ISDIR(target.st_mode)   ? "folder"
-                   : S_ISREG(target.st_mode) ? "file"
-                                             : "other"},
-          {"link", S_ISLNK(own.st_mode)},
-          {"size", target.st_size},
-          {"modified", target.st_mtime}};
+Entry entry_of(const os::Path& path, const struct stat& facts, bool link) {
+  using enum Entry::Kind;
+  return {path.filename(),
+          S_ISDIR(facts.st_mode)   ? folder
+          : S_ISREG(facts.st_mode) ? file
+                                   : other,
+          link,
+          facts.st_size,
+          facts.st_mtime,
+          fmt::format("\"{:x}-{:x}.{:x}\"", facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec)};
 }
 
-Response list_folder(const Call& call) {
+struct stat facts_of(const os::Fd& held) {
+  struct stat facts{};
+  os::check(::fstat(held.get(), &facts), "look at a file");
+  return facts;
+}
+
+/// A name for what `place` holds, beside it. The right to rename something is the right to delete it.
+os::Path set_aside(const Place& place, std::string_view action) {
+  auto aside = place.folder.path() / (".deleting-" + os::random_hex(8));
+  must(::rename(place.path().c_str(), aside.c_str()), action, place.asked);
+  return aside;
+}
+
+void erase(const Place& place) {
+  // First, so that nothing inside it goes unless it can go itself.
+  const auto doomed = set_aside(place, "delete");
+  std::error_code refused;
+  fs::remove_all(doomed, refused);
+  if (refused) {
+    ::rename(doomed.c_str(), place.path().c_str());
+    throw failure(refused.value(), "delete all of", place.asked);
+  }
+}
+
+/// False if they are on different file systems. What is replaced goes last, since links may make it `from`
+/// itself.
+bool rename_over(const Place& from, const Place& to) {
+  if (::rename(from.path().c_str(), to.path().c_str()) == 0) return true;
+  if (errno == EXDEV) return false;
+  if (const int cause = errno;
+      !to.is_taken() || !std::ranges::contains(std::array{EEXIST, ENOTEMPTY, EISDIR, ENOTDIR}, cause))
+    throw failure(cause, "move", from.asked);
+  const auto holder = fs::read_symlink(from.folder.path()).string() + "/";
+  if (holder.starts_with((fs::read_symlink(to.folder.path()) / to.asked.filename() / "").string()))
+    throw forbidden("a folder cannot be replaced by what is in it");
+  const auto old = set_aside(to, "replace");
+  if (::rename(from.path().c_str(), to.path().c_str()) < 0) {
+    const int cause = errno;
+    ::rename(old.c_str(), to.path().c_str());
+    throw failure(cause, "move", from.asked);
+  }
+  fs::remove_all(old);
+  return true;
+}
+
+os::Fd create(const os::Path& path, const os::Path& asked) {
+  return os::Fd(must(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "write", asked));
+}
+
+/// Each step goes through `reach`. A library's walk could be led elsewhere by a link that is swapped in.
+void copy_tree(const Call& call, const Place& from, const Place& to, bool deep) {
+  call.caller_check()();
+  const auto held = reach(from.asked, O_NOFOLLOW);
+  const auto facts = facts_of(held);
+  os::Fd made;
+  if (S_ISLNK(facts.st_mode)) return fs::create_symlink(fs::read_symlink(from.path()), to.path());
+  if (S_ISDIR(facts.st_mode)) {
+    must(::faccessat(held.get(), ".", R_OK | X_OK, AT_EACCESS), "read", from.asked);
+    must(::mkdir(to.path().c_str(), 0700), "make", to.asked);
+    made = reach(to.asked, O_DIRECTORY | O_NOFOLLOW);
+    for (const auto& each : deep ? fs::directory_iterator(held.path()) : fs::directory_iterator()) {
+      const auto name = each.path().filename();
+      if (name.string().starts_with(own_draft_prefix()))
+        throw forbidden(fmt::format("{} is being written to", printable(from.asked.string())));
+      copy_tree(call, Place(call, from.asked / name), Place(call, to.asked / name), deep);
+    }
+  } else if (S_ISREG(facts.st_mode)) {
+    const os::Fd source(must(::open(held.path().c_str(), O_RDONLY | O_CLOEXEC), "read", from.asked));
+    made = create(to.path(), from.asked);
+    while (must(::sendfile(made.get(), source.get(), nullptr, 64U << 20), "copy", from.asked) > 0)
+      call.caller_check()();
+  } else {
+    throw input_error(fmt::format("{} is not a plain file", printable(from.asked.string())));
+  }
+  // A folder keeps the project's group that it has inherited.
+  ::chmod(made.path().c_str(), (facts.st_mode & 0777) | (facts_of(made).st_mode & S_ISGID));
+  ::utimensat(AT_FDCWD, made.path().c_str(), std::array{facts.st_atim, facts.st_mtim}.data(), 0);
+}
+
+void copy_over(const Call& call, const Place& from, const Place& to, bool deep) {
+  const Place draft(call, to.asked.parent_path() / (own_draft_prefix() + os::random_hex(8)));
+  try {
+    copy_tree(call, from, draft, deep);
+    // Before a move deletes the original.
+    must(::syncfs(os::open(to.folder.path(), O_RDONLY | O_DIRECTORY).get()), "save", to.asked);
+    rename_over(draft, to);
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    fs::remove_all(draft.path(), ignored);
+    throw;
+  }
+}
+
+}  // namespace
+
+std::optional<Entry> entry_at(const Call& call, const std::string& path) try {
   const auto acting = as_caller(call);
-  const auto path = asked_path(call, call.request.parameter("path"));
-  const auto folder = reach(path, O_DIRECTORY);
-  auto entries = Json::array();
+  return entry_of(path, facts_of(reach(asked_path(call, path))), false);
+} catch (const Error& error) {
+  if (error.kind() != Error::Kind::not_found) throw;
+  return std::nullopt;
+}
+
+Listing list_folder(const Call& call, const std::string& path, std::size_t at_most) {
+  const auto acting = as_caller(call);
+  Listing listing{asked_path(call, path)};
+  const auto folder = reach(listing.path, O_DIRECTORY);
   std::error_code refused;
   fs::directory_iterator each(folder.path(), refused);
-  if (refused) throw failure(refused.value(), "read", path);
-  for (; each != fs::directory_iterator() && entries.size() < most_entries; ++each) {
+  if (refused) throw failure(refused.value(), "read", listing.path);
+  for (; each != fs::directory_iterator() && listing.entries.size() < at_most; ++each) {
     const auto name = each->path().filename().string();
-    if (!name.starts_with(draft_prefix) || name.starts_with(own_draft_prefix()) ||
-        !fs::remove(*each, refused))
-      entries.push_back(entry_view(each->path()));
+    if (name.starts_with(draft_prefix) && !name.starts_with(own_draft_prefix())) {
+      fs::remove_all(*each, refused);
+      if (!refused) continue;
+    }
+    struct stat facts{};
+    ::lstat(each->path().c_str(), &facts);
+    const bool link = S_ISLNK(facts.st_mode);
+    if (link) ::stat(each->path().c_str(), &facts);
+    listing.entries.push_back(entry_of(each->path(), facts, link));
   }
-  return json_response(
-      {{"path", path}, {"whole", each == fs::directory_iterator()}, {"entries", std::move(entries)}});
+  listing.whole = each == fs::directory_iterator();
+  return listing;
 }
 
-Response make_folder(const Call& call) {
+void make_folder(const Call& call, const std::string& path) {
   const auto acting = as_caller(call);
-  const Place place(call, "path");
+  const Place place(call, path);
   must(::mkdir(place.path().c_str(), folder_mode), "make", place.asked);
   fs::permissions(reach(place.asked, O_DIRECTORY | O_NOFOLLOW).path(), fs::perms::group_write,
                   fs::perm_options::add);
-  return json_response(Json::object());
 }
 
-/// The first byte and the one after the last. Nothing for a header that may be ignored.
-std::optional<std::pair<std::int64_t, std::int64_t>> range_in(const std::string& header, std::int64_t size) {
-  const auto ends = split(std::string_view(header).substr(header.find('=') + 1), "-");
-  if (!header.starts_with("bytes=") || ends.size() != 2) return std::nullopt;
-  const auto first = parse_integer(ends[0]), last = parse_integer(ends[1]);
-  if (ends[0].empty() && last) return std::pair(size - std::min(*last, size), size);
-  if (!first || (!ends[1].empty() && last < first)) return std::nullopt;
-  return std::pair(*first, std::min(last.value_or(size), size - 1) + 1);
-}
-
-Response download(const Call& call) {
-  const auto& request = call.request;
-  const auto file = open_file(call, request.parameter("path"));
-  const auto name = os::web::escape(os::Path(request.parameter("path")).filename().string());
-  Response response{.type = "application/octet-stream",
-                    .headers = {{"content-disposition", "attachment; filename*=UTF-8''" + name},
-
-                                {"accept-ranges", "bytes"},
-                                {"etag", file.version}},
-                    .length = static_cast<std::uint64_t>(file.size)};
-  const bool unchanged = request.header("if-range").empty() || request.header("if-range") == file.version;
-  if (const auto range = range_in(request.header("range"), file.size); range && unchanged) {
-    const auto [from, to] = *range;
-    response.status = from < to ? 206 : 416;
-    response.length = std::max<std::int64_t>(to - from, 0);
-    response.headers["content-range"] =
-        fmt::format("bytes {}/{}", from < to ? fmt::format("{}-{}", from, to - 1) : "*", file.size);
-    ::lseek(file.fd->get(), from, SEEK_SET);
-  }
-  response.stream = [fd = file.fd, length = response.length, check = call.caller_check()](const auto& sink) {
-    for (auto left = length; left > 0;) {
-      check();
-      const auto piece = os::read_all(fd->get(), std::min<std::uint64_t>(left, 256U << 10));
-      if (piece.empty()) throw Error("the file has shrunk");
-      sink(piece);
-      left -= piece.size();
-    }
-  };
-  return response;
-}
-
-Response upload(const Call& call) {
+void store_file(const Call& call, const std::string& path, Existing existing,
+                const os::http::Source& content) {
   const auto acting = as_caller(call);
-  const Place place(call, "path");
-  const bool replaces = call.request.parameter("existing") == "replace";
+  const Place place(call, path);
+  const bool replaces = existing == Existing::replace;
   if (!replaces) place.check_free();
   const auto before = fs::symlink_status(place.path());
   if (fs::exists(before) && !fs::is_regular_file(before))
@@ -194,10 +257,9 @@ Response upload(const Call& call) {
                 Error::Kind::too_large);
 
   const auto draft = place.folder.path() / (own_draft_prefix() + os::random_hex(8));
-  const os::Fd file(
-      must(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "write", place.asked));
+  const auto file = create(draft, place.asked);
   try {
-    call.request.unread([&, check = call.caller_check()](std::string_view piece) {
+    content([&, check = call.caller_check()](std::string_view piece) {
       check(), os::write_all(file.get(), piece);
     });
     ::fchmod(file.get(), fs::is_regular_file(before)
@@ -213,48 +275,46 @@ Response upload(const Call& call) {
     throw;
   }
   ::unlink(draft.c_str());
-  return json_response(Json::object());
 }
 
-Response move_file(const Call& call) {
+void copy_file(const Call& call, const std::string& from, const std::string& to, Existing existing,
+               bool deep) {
   const auto acting = as_caller(call);
-  const Place from(call, "path"), to(call, "to");
-  to.check_free();
-  const int moved = ::rename(from.path().c_str(), to.path().c_str());
-  if (moved < 0 && errno == EXDEV)
-    throw input_error("files cannot be moved between /home and /shared from here", "Use mv in the terminal.");
-  must(moved, "move", from.asked);
-  return json_response(Json::object());
+  const Place source(call, from), target(call, to);
+  if (existing == Existing::keep) target.check_free();
+  copy_over(call, source, target, deep);
 }
 
-Response delete_file(const Call& call) {
+void move_file(const Call& call, const std::string& from, const std::string& to, Existing existing) {
   const auto acting = as_caller(call);
-  const Place place(call, "path");
-  // The right to rename it is the right to delete it. Without that, nothing inside it must go either.
-  const auto doomed = place.folder.path() / (".deleting-" + os::random_hex(8));
-  must(::rename(place.path().c_str(), doomed.c_str()), "delete", place.asked);
-  std::error_code refused;
-  fs::remove_all(doomed, refused);
-  if (refused) {
-    ::rename(doomed.c_str(), place.path().c_str());
-    throw failure(refused.value(), "delete all of", place.asked);
-  }
-  return json_response(Json::object());
+  const Place source(call, from), target(call, to);
+  if (existing == Existing::keep) target.check_free();
+  if (rename_over(source, target)) return;
+  must(::faccessat(source.folder.get(), ".", W_OK, AT_EACCESS), "move", source.asked);
+  copy_over(call, source, target, true);
+  erase(source);
 }
 
-}  // namespace
+void delete_file(const Call& call, const std::string& path) {
+  const auto acting = as_caller(call);
+  erase(Place(call, path));
+}
+
+void check_writable(const Call& call, const std::string& path) {
+  const auto acting = as_caller(call);
+  const auto asked = asked_path(call, path);
+  must(::faccessat(AT_FDCWD, reach(asked).path().c_str(), W_OK, AT_EACCESS), "write", asked);
+}
 
 OpenFile open_file(const Call& call, const std::string& path) {
   const auto acting = as_caller(call);
   const auto asked = asked_path(call, path);
   const auto held = reach(asked);
-  struct stat facts{};
-  if (::fstat(held.get(), &facts) < 0 || !S_ISREG(facts.st_mode))
+  const auto entry = entry_of(asked, facts_of(held), false);
+  if (entry.kind != Entry::Kind::file)
     throw input_error(fmt::format("{} is not a plain file", printable(asked.string())));
-  auto file =
-      std::make_shared<os::Fd>(must(::open(held.path().c_str(), O_RDONLY | O_CLOEXEC), "read", asked));
-  return {std::move(file), facts.st_size,
-          fmt::format("\"{:x}-{:x}.{:x}\"", facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec)};
+  return {entry,
+          std::make_shared<os::Fd>(must(::open(held.path().c_str(), O_RDONLY | O_CLOEXEC), "read", asked))};
 }
 
 std::string checked_folder(const Call& call, const std::string& path) {
@@ -263,11 +323,6 @@ std::string checked_folder(const Call& call, const std::string& path) {
   const auto folder = reach(asked, O_DIRECTORY);
   must(::faccessat(folder.get(), ".", X_OK, AT_EACCESS), "enter", asked);
   return fs::read_symlink(folder.path());
-}
-
-Handlers file_handlers() {
-  return {{"list_folder", list_folder}, {"make_folder", make_folder}, {"download", download},
-          {"upload", upload},           {"move_file", move_file},     {"delete_file", delete_file}};
 }
 
 }  // namespace muster::api

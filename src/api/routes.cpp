@@ -52,6 +52,11 @@ Response answer_user(const Services& services, os::http::Request& request) {
   const auto& caller = admitted(*roster, credential, services.cluster.now());
   const auto actor = request.header(actor_header);
   Call call{services, request, caller, credential, credential || actor.empty() ? caller.user : actor};
+  if (request.path.starts_with(openapi::webdav_root)) {
+    if (request.method != "PUT") request.load(65536);
+    if (request.method == "PUT" || request.method == "GET") services.controller.note_login();
+    return answer_webdav(call);
+  }
   const auto path = request.path.substr(std::min(openapi::root.size(), request.path.size()));
 
   if (const auto own = handlers.find(request.method + " " + path); own != handlers.end() && !credential) {

@@ -81,7 +81,7 @@ Response add_token(const Call& call) {
   const auto body = call.body();
   const auto days = body.value("days", 365.0);
   if (days < 1 || days > 3650) throw input_error("a token lasts from 1 to 3650 days");
-  const auto id = os::random_hex(4), secret = "muster_" + os::random_hex(24);
+  const auto id = os::random_hex(4), secret = std::string(token_prefix) + os::random_hex(24);
   const auto now = call.cluster.now();
   const ApiToken token{checked_full_name(body.at("name")), os::fingerprint(secret), now,
                        now + 24h * std::lround(days)};

@@ -37,7 +37,8 @@ void serve(control::Cluster& cluster, Accounts& accounts, const Site& site, cons
   Live live([&] { return live_view(cluster, controller->last_pass(), gauges); });
   cluster.store.at_once([&] { cluster.store.on_commit = [&] { live.note_change(); }; });
 
-  const Services services{cluster, *controller, people, gauges, live, exit};
+  Locks locks;
+  const Services services{cluster, *controller, people, gauges, live, locks, exit};
   // Only the owner can reach the Unix socket. Each open page and terminal holds a connection.
   std::thread([&] {
     os::http::serve(users, [&](auto& request) { return answer_user(services, request); },

@@ -5,10 +5,21 @@ owner_uid=@owner_uid@
 single_account=@single_account@
 published=@published@
 commands=@commands@
+software=@software@
 
 fail() {
   echo "$1"
   exit 1
+}
+
+# For every bash that a person starts. Batch jobs get the same from the scheduler.
+use_modules() {
+  local line="export BASH_ENV=/usr/share/lmod/lmod/init/bash MODULEPATH=\${MODULEPATH:-/software/modules}; . \$BASH_ENV" usual
+  [ -L /software ] || ln -s "$software/$HOSTTYPE" /software
+  usual=$(</etc/bash.bashrc)
+  [[ $usual != "$line"* ]] || return 0
+  # First, since the rest ends early without a terminal.
+  printf '%s\n' "$line" "$usual" >/etc/bash.bashrc
 }
 
 # Names the machine and adds the owner's account. Where the machine has only one user id, it then runs this
@@ -25,6 +36,7 @@ become() {
   if [ -w /usr/local/bin ]; then
     for command in $commands; do ln -sf "$published/bin/$command" /usr/local/bin/; done
   fi
+  use_modules
   if [ "$single_account" = true ]; then
     exec unshare --map-user="$owner_uid" --map-group="$owner_uid" bash "$0"
   fi

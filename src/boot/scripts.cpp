@@ -22,6 +22,7 @@ std::string machine_script(const Site& site) {
                         {"owner_uid", std::to_string(owner_uid)},
                         {"single_account", site.single_account ? "true" : "false"},
                         {"commands", fmt::format("{}", fmt::join(layout::commands, " "))},
+                        {"software", layout::software},
                         {"published", layout::published}});
 }
 

@@ -67,6 +67,14 @@ void Progress::show(const std::string& doing) {
   shown_ = doing;
 }
 
+os::Command Progress::watching(os::Command rsync) {
+  if (!live_) return rsync;
+  keep();
+  rsync.argv.insert(rsync.argv.begin() + 1, {"--info=progress2", "--no-inc-recursive", "--human-readable"});
+  rsync.out = 2;
+  return rsync;
+}
+
 void Progress::keep() {
   if (live_ && !shown_.empty()) fmt::print(stderr, "\r{}\033[K\n", printable(std::exchange(shown_, {})));
 }

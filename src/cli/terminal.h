@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/site.h"
+#include "os/process.h"
 
 namespace muster::cli {
 
@@ -33,6 +34,8 @@ class Progress {
   std::function<void(const std::string&)> shower() {
     return [this](const auto& doing) { show(doing); };
   }
+  /// On a terminal, this rsync will show the bytes, the rate and the time that is left.
+  os::Command watching(os::Command rsync);
   bool is_live() const { return live_; }
   /// Makes room for other output.
   void clear();

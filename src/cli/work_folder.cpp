@@ -17,15 +17,6 @@ std::string checked(const os::Command& command, const std::string& doing, std::s
   return result.out;
 }
 
-/// On a terminal, rsync shows the bytes, the rate and the time that is left.
-os::Command watched(os::Command rsync, Progress& progress) {
-  if (!progress.is_live()) return rsync;
-  progress.keep();
-  rsync.argv.insert(rsync.argv.begin() + 1, {"--info=progress2", "--no-inc-recursive", "--human-readable"});
-  rsync.out = 2;
-  return rsync;
-}
-
 bool leads_outside(const os::Path& link, const os::Path& target) {
   return target.is_absolute() || *(link.parent_path() / target).lexically_normal().begin() == "..";
 }
@@ -62,7 +53,7 @@ Strings WorkFolder::send(const os::Ssh& ssh, const os::Path& private_folder, Pro
     arguments.insert(arguments.begin(), "--exclude=/" + inside.string());
   }
   arguments.insert(arguments.end(), {local + "/", "cluster:" + remote + "/"});
-  const auto result = os::run(watched(ssh.rsync(arguments), progress), {}, 24h * 7);
+  const auto result = os::run(progress.watching(ssh.rsync(arguments)), {}, 24h * 7);
   Strings warnings;
   bool other_trouble = false;
   for (const auto line : lines(result.err)) {
@@ -147,10 +138,9 @@ WorkFolder::Results WorkFolder::bring_back(const os::Ssh& ssh, Progress& progres
     fs::rename(path, aside);
     results.displaced.emplace_back(name);
   }
-  checked(watched(ssh.rsync({"-lpt", "--ignore-times", "--safe-links", "--keep-dirlinks", "--no-implied-dirs",
-                             "--whole-file", "--from0", "--files-from=-", "cluster:" + remote + "/",
-                             local + "/"}),
-                  progress),
+  checked(progress.watching(ssh.rsync({"-lpt", "--ignore-times", "--safe-links", "--keep-dirlinks",
+                                       "--no-implied-dirs", "--whole-file", "--from0", "--files-from=-",
+                                       "cluster:" + remote + "/", local + "/"})),
           doing, fmt::format("{}", fmt::join(results.brought, "\0"sv)));
   return results;
 }

@@ -12,6 +12,7 @@
 #include "gateway/certificates.h"
 #include "gateway/entrances.h"
 #include "gateway/guards.h"
+#include "gateway/passing.h"
 #include "os/socket.h"
 
 namespace muster::gateway {
@@ -22,56 +23,6 @@ constexpr const char* page_policy =
     "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'; object-src 'none'";
 
-void keep_only(os::http::Headers& headers, std::string_view names) {
-  std::erase_if(headers,
-                [&](const auto& header) { return !std::ranges::contains(split(names, " "), header.first); });
-}
-
-/// A cluster's administrators are root on its head. They must not get to run a page here, where others'
-/// clusters are too.
-Response disarmed(Response response) {
-  keep_only(response.headers,
-            "accept-ranges content-disposition content-encoding content-range etag muster-next retry-after");
-  response.headers["content-security-policy"] = "sandbox; default-src 'none'";
-  if (response.type != "application/json") response.type = "application/octet-stream";
-  return response;
-}
-
-/// The controller checks the credential and the role. Nothing else that the browser sent reaches it as an
-/// identity.
-Response pass_on(Visit& visit, const openapi::Operation& operation) {
-  auto& state = visit.state;
-  const auto& name = visit.names.at("cluster");
-  const auto clusters = state.fleet.clusters();
-  const auto found = clusters.find(name);
-  if (!visit.identity || found == clusters.end()) throw not_a_member(visit);
-  const auto& site = *found->second;
-  const auto& memberships = visit.identity->sites;
-
-  auto request = visit.request;
-  request.path = std::string(openapi::root) +
-                 request.path.substr(fmt::format("{}/clusters/{}", openapi::root, name).size());
-  keep_only(request.headers,
-            "accept-encoding range if-range upgrade connection sec-websocket-key sec-websocket-version");
-  if (operation.id != "terminal") request.headers.erase("upgrade");
-  if (!state.fleet.is_own(site) && visit.is_operator()) {
-    request.headers[actor_header] = visit.who();
-  } else if (const auto own = memberships.find(site.id); own != memberships.end()) {
-    request.headers[credential_header] = own->second.user + " " + own->second.proof;
-  } else {
-    throw not_a_member(visit);
-  }
-  const auto guess = visit.who() + " changes a password";
-  if (operation.id == "set_password") state.guesses_by_both.take(guess);
-  auto response = disarmed(os::http::forward(state.fleet.connect(site), request));
-  if (operation.id == "set_password" && response.status != 403) state.guesses_by_both.give_back(guess);
-  // So that the copy for a paused cluster has it too.
-  if (request.method != "GET" &&
-      (operation.access == openapi::Access::admin || operation.access == openapi::Access::self))
-    state.fleet.roster(site);
-  return response;
-}
-
 Response respond(State& state, os::http::Request& request) {
   static const auto handlers = [] {
     auto all = session_handlers();
@@ -81,6 +32,7 @@ Response respond(State& state, os::http::Request& request) {
   check_host(state.options, request);
   if (auto file = asset(request)) return state.requests.take(request.peer), *file;
   Visit visit(state, request);
+  if (request.path.starts_with(openapi::webdav_root)) return pass_webdav_on(visit);
   state.requests.take(visit.who());
   const auto match = openapi::match(request.method, request.path);
   const auto& operation = *match.operation;

@@ -11,7 +11,7 @@
 
 namespace muster::gateway {
 
-/// Values that are known by a random secret for some time, in memory. When there are too many, the oldest
+/// Values that are known by a secret for some time, in memory. When there are too many, the oldest
 /// goes.
 template <class Value>
 class Secrets {
@@ -20,11 +20,15 @@ class Secrets {
 
   std::string add(Value value) {
     auto secret = os::random_hex(24);
+    put(secret, std::move(value));
+    return secret;
+  }
+
+  void put(const std::string& secret, Value value) {
     const std::scoped_lock lock(mutex_);
     if (all_.size() >= most_)
       all_.erase(std::ranges::min_element(all_, {}, [](const auto& entry) { return entry.second.second; }));
     all_[os::sha256(secret)] = {std::move(value), wall_time() + life_};
-    return secret;
   }
 
   std::optional<Value> find(const std::string& secret) {

@@ -21,16 +21,6 @@ std::map<std::string, SignIn> ways_in(State& state) {
   return ways;
 }
 
-/// On each cluster, whoever `pick` finds in its roster.
-Identity identity_of(State& state, const std::function<const Person*(const Roster&)>& pick) {
-  Identity identity;
-  for (const auto& [name, site] : state.fleet.clusters()) {
-    const auto roster = state.fleet.roster(*site);
-    if (const auto* person = pick(*roster)) identity.sites[site->id] = {person->user, person->stamp};
-  }
-  return identity;
-}
-
 struct Invited {
   std::string cluster;
   std::shared_ptr<const Site> site;
@@ -78,25 +68,8 @@ Response show_session(Visit& visit) {
 
 Response sign_in(Visit& visit) {
   const auto body = visit.body();
-  const auto user = lower(trim(body.at("user").get<std::string>())).substr(0, 255);
-  const std::string password = body.at("password"), peer = visit.request.peer;
-  auto& state = visit.state;
-  const std::array turns{std::pair{&state.guesses_by_both, peer + " " + user},
-                         std::pair{&state.guesses_by_address, peer}, std::pair{&state.guesses_by_name, user}};
-  for (const auto& [throttle, key] : turns) throttle->take(key);
-  bool tried = false;
-  auto identity = identity_of(state, [&](const Roster& roster) -> const Person* {
-    const auto found = roster.people.find(user);
-    if (found == roster.people.end() || found->second.password.empty()) return nullptr;
-    tried = true;
-    return os::matches_password(found->second.password, password) ? &found->second : nullptr;
-  });
-  // So that the time does not tell which names exist.
-  if (!tried) os::matches_password("", password);
-  if (identity.sites.empty()) throw anonymous("the user name or the password is wrong", "");
-  for (const auto& [throttle, key] : turns) throttle->give_back(key);
-  spdlog::info("{} signed in from {} with a password", user, peer);
-  return visit.signed_in_as(std::move(identity), json_response(Json::object()));
+  return visit.signed_in_as(visit.holder_of_password(body.at("user"), body.at("password")),
+                            json_response(Json::object()));
 }
 
 Response sign_out(Visit& visit) {

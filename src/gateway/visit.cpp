@@ -1,17 +1,27 @@
 #include "gateway/visit.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 namespace muster::gateway {
+
+Identity identity_of(State& state, const std::function<const Person*(const Roster&)>& pick) {
+  Identity identity;
+  for (const auto& [name, site] : state.fleet.clusters()) {
+    const auto roster = state.fleet.roster(*site);
+    if (const auto* person = pick(*roster)) identity.sites[site->id] = {person->user, person->stamp};
+  }
+  return identity;
+}
 
 Visit::Visit(State& whole, os::http::Request& asked) : state(whole), request(asked) {
   const auto authorization = request.header("authorization");
   identity = lower(authorization).starts_with("bearer ")
-                 ? holder_of(std::string(trim(authorization.substr(7))))
+                 ? holder_of_token(std::string(trim(authorization.substr(7))))
                  : state.sessions.find(cookie("session"));
 }
 
-std::optional<Identity> Visit::holder_of(const std::string& token) const {
+std::optional<Identity> Visit::holder_of_token(const std::string& token) const {
   const auto proof = os::fingerprint(token);
   const auto search = [&](auto roster_of) -> std::optional<Identity> {
     for (const auto& [name, site] : state.fleet.clusters()) {
@@ -28,6 +38,26 @@ std::optional<Identity> Visit::holder_of(const std::string& token) const {
   auto found = search(&Fleet::roster);
   if (found) state.guesses_by_address.give_back(request.peer);
   return found;
+}
+
+Identity Visit::holder_of_password(const std::string& name, const std::string& password) const {
+  const auto user = lower(trim(name)).substr(0, 255), peer = request.peer;
+  const std::array turns{std::pair{&state.guesses_by_both, peer + " " + user},
+                         std::pair{&state.guesses_by_address, peer}, std::pair{&state.guesses_by_name, user}};
+  for (const auto& [throttle, key] : turns) throttle->take(key);
+  bool tried = false;
+  auto holder = identity_of(state, [&](const Roster& roster) -> const Person* {
+    const auto found = roster.people.find(user);
+    if (found == roster.people.end() || found->second.password.empty()) return nullptr;
+    tried = true;
+    return os::matches_password(found->second.password, password) ? &found->second : nullptr;
+  });
+  // So that the time does not tell which names exist.
+  if (!tried) os::matches_password("", password);
+  if (holder.sites.empty()) throw anonymous("the user name or the password is wrong", "");
+  for (const auto& [throttle, key] : turns) throttle->give_back(key);
+  spdlog::info("{} signed in from {} with a password", user, peer);
+  return holder;
 }
 
 std::string Visit::origin() const {

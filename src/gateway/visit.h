@@ -32,6 +32,8 @@ struct State {
   Fleet fleet{options};
   Operations operations{fleet};
   Secrets<Identity> sessions{24h * 14, 50'000};
+  /// By Authorization header. WebDAV sends the password each time, and checking it is slow by design.
+  Secrets<Identity> passwords{10min, 10'000};
   Secrets<Detour> detours{15min, 10'000};
   /// By person, or by address for strangers.
   Throttle requests{2000, 1ms, "there are too many requests"};
@@ -41,6 +43,9 @@ struct State {
   Throttle guesses_by_name{50, 10s, "there have been too many wrong passwords"};
   std::array<std::atomic<std::int64_t>, 6> answers{};  ///< by the status's first digit
 };
+
+/// On each cluster, whoever `pick` finds in its roster.
+Identity identity_of(State& state, const std::function<const Person*(const Roster&)>& pick);
 
 enum class Rank { member, admin, operator_rank };
 constexpr auto names(Rank) { return "member admin operator"; }
@@ -71,6 +76,10 @@ class Visit {
   std::optional<Standing> standing_in(const Site& site);
   bool is_signed_in();
 
+  std::optional<Identity> holder_of_token(const std::string& token) const;
+  /// Throws if there is none, or there have been too many attempts.
+  Identity holder_of_password(const std::string& name, const std::string& password) const;
+
   /// For logs.
   std::string who() const;
 
@@ -81,7 +90,6 @@ class Visit {
   Response signed_in_as(Identity who, Response response) const;
 
  private:
-  std::optional<Identity> holder_of(const std::string& token) const;
   std::string cookie_name(const std::string& purpose) const;
 
   std::optional<bool> is_operator_;

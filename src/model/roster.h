@@ -54,6 +54,9 @@ struct Credential {
 
 /// Between the gateway and the controller: "USER PROOF". A request without it is the owner's.
 inline constexpr const char* credential_header = "muster-credential";
+
+/// An API token is this and 48 hexadecimal digits.
+inline constexpr std::string_view token_prefix = "muster_";
 /// On a request of the owner's: who is behind it, for the log.
 inline constexpr const char* actor_header = "muster-actor";
 

@@ -31,6 +31,8 @@ struct Match {
 
 /// A controller's own socket has the routes of its cluster without "/clusters/{cluster}".
 inline constexpr std::string_view root = "/api/v1";
+/// Then a cluster's name. OpenAPI cannot describe WebDAV's methods.
+inline constexpr std::string_view webdav_root = "/dav/";
 
 /// Throws `not_found`.
 Match match(const std::string& method, const std::string& path);

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "os/file.h"
 
-/// HTTP/1.1 over connected stream sockets. Every body has a Content-Length.
+/// HTTP/1.1 over connected stream sockets. Every response has a Content-Length.
 namespace muster::os::http {
 
 inline constexpr std::size_t request_limit = 16U << 20;
@@ -27,7 +27,8 @@ struct Request {
   // Set by the server.
   std::string peer{};  ///< the client's IPv4 address, if it has one
   std::uint64_t length = 0;
-  Source unread{};  ///< the body, until `load`
+  bool chunked = false;  ///< so its length is not known
+  Source unread{};       ///< the body, until `load`
 
   /// Empty if there is none.
   std::string header(const std::string& name) const;
@@ -35,7 +36,7 @@ struct Request {
   std::string parameter(const std::string& key, const std::string& fallback = {}) const;
   /// Throws an input Error unless the parameter is from 0 to `most`.
   std::int64_t number(const std::string& key, std::int64_t fallback, std::int64_t most) const;
-  /// Fills `body`. One of more than `limit` bytes is refused unread.
+  /// Fills `body`. One of more than `limit` bytes is refused, and is read no further.
   void load(std::size_t limit);
 };
 
@@ -83,6 +84,9 @@ Json call(const Fd& socket, const Request& request, Duration patience = 90s);
 
 /// Passes a request on, and its answer back, without holding either body. Also a WebSocket.
 Response forward(Fd socket, const Request& request);
+
+/// Decoded. Throws an input Error unless `url` is one, or starts with its path.
+std::string path_in(const std::string& url);
 
 /// For Content-Encoding: deflate.
 std::string deflated(std::string_view bytes);

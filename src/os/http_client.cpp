@@ -9,22 +9,27 @@ namespace {
 
 /// The answer, all but its body.
 Response ask(Wire& wire, const Request& request) {
-  Strings path;
-  for (const auto segment : split(request.path, "/")) path.push_back(web::escape(segment));
   auto headers = request.headers;
   headers["host"] = "muster";
-  headers["content-length"] = std::to_string(request.unread ? request.length : request.body.size());
+  const bool chunked = request.unread && request.chunked;
+  if (chunked) headers["transfer-encoding"] = "chunked";
+  if (!chunked)
+    headers["content-length"] = std::to_string(request.unread ? request.length : request.body.size());
   // So that the client is not asked for a long body that would be refused.
-  const bool asks_first = request.unread && request.length > 65536;
+  const bool asks_first = chunked || (request.unread && request.length > 65536);
   if (asks_first) headers["expect"] = "100-continue";
   try {
-    wire.write_head(
-        fmt::format("{} {}?{} HTTP/1.1", request.method, fmt::join(path, "/"), web::form(request.query)),
-        headers, request.body);
+    wire.write_head(fmt::format("{} {}?{} HTTP/1.1", request.method, web::escape_path(request.path),
+                                web::form(request.query)),
+                    headers, request.body);
     if (asks_first) {
       if (auto early = wire.read_response(); early.status != 100) return early;
     }
-    if (request.unread) request.unread([&](std::string_view piece) { wire.write(piece); });
+    const auto write_chunk = [&](std::string_view piece) {
+      wire.write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
+    };
+    if (chunked) request.unread(write_chunk), write_chunk("");
+    if (!chunked && request.unread) request.unread([&](std::string_view piece) { wire.write(piece); });
   } catch (const Error&) {
     // A server that refuses early closes before the whole request is written, and its reason is worth more.
     if (!wire.awaits_reading(1ms)) throw;
@@ -59,6 +64,7 @@ Response forward(Fd socket, const Request& request) {
   try {
     response = ask(*wire, request);
   } catch (const Error& error) {
+    if (error.kind() == Error::Kind::input) throw;
     throw no_answer(request, error);
   }
   if (response.status == 101 && request.headers.contains("upgrade")) {

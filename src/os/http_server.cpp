@@ -22,7 +22,7 @@ Response refusal(const Error& error) {
   return response;
 }
 
-void send(const Wire& wire, Response response, const Limits& limits, bool goes_on) {
+void send(const Wire& wire, Response response, const Limits& limits, bool goes_on, bool with_body = true) {
   auto& headers = response.headers;
   if (limits.front != nullptr) headers.insert(limits.front->headers.begin(), limits.front->headers.end());
   headers.erase("content-length");
@@ -32,8 +32,8 @@ void send(const Wire& wire, Response response, const Limits& limits, bool goes_o
   headers["connection"] = goes_on ? "keep-alive" : "close";
   const auto reason = boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(response.status));
   wire.write_head(fmt::format("HTTP/1.1 {} {}", response.status, std::string_view(reason)), headers,
-                  response.body);
-  if (response.stream) response.stream([&](std::string_view piece) { wire.write(piece); });
+                  with_body ? response.body : std::string_view());
+  if (response.stream && with_body) response.stream([&](std::string_view piece) { wire.write(piece); });
 }
 
 /// False if the connection is over.
@@ -43,10 +43,10 @@ bool exchange(int socket, Wire& wire, const Handler& handler, const Limits& limi
   auto response = or_refusal([&] {
     request = wire.read_request();
     request.peer = peer;
-    all_read = request.length == 0;
+    all_read = request.length == 0 && !request.chunked;
     request.unread = [&](const Sink& sink) {
       if (lower(request.header("expect")) == "100-continue") wire.write("HTTP/1.1 100 Continue\r\n\r\n");
-      wire.read_body(request.length, sink);
+      request.chunked ? wire.read_chunks(sink) : wire.read_body(request.length, sink);
       all_read = true;
     };
     if (limits.request) request.load(*limits.request);
@@ -59,9 +59,8 @@ bool exchange(int socket, Wire& wire, const Handler& handler, const Limits& limi
     response.body = deflated(response.body);
     response.headers["content-encoding"] = "deflate";
   }
-  const bool goes_on = limits.front != nullptr && all_read && request.header("connection") != "close" &&
-                       request.method != "HEAD";
-  send(wire, std::move(response), limits, goes_on);
+  const bool goes_on = limits.front != nullptr && all_read && request.header("connection") != "close";
+  send(wire, std::move(response), limits, goes_on, request.method != "HEAD");
   // Closing with bytes unread would reset the connection, and the client might never see why.
   for (const Stopwatch lingering;
        limits.front != nullptr && !all_read && lingering.elapsed() < 2s && wire.awaits_reading(500ms);) {
@@ -160,11 +159,13 @@ std::int64_t Request::number(const std::string& key, std::int64_t fallback, std:
 }
 
 void Request::load(std::size_t limit) {
-  if (length > limit) {
+  const auto check = [&](std::uint64_t size) {
+    if (size <= limit) return;
     throw Error(fmt::format("the request is larger than {}", format_bytes(static_cast<Bytes>(limit))), "",
                 Error::Kind::too_large);
-  }
-  if (unread) std::exchange(unread, {})([&](std::string_view piece) { body += piece; });
+  };
+  check(length);
+  if (unread) std::exchange(unread, {})([&](std::string_view piece) { check((body += piece).size()); });
 }
 
 std::string deflated(std::string_view bytes) {

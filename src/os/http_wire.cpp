@@ -7,6 +7,7 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/url/parse.hpp>
+#include <charconv>
 
 namespace muster::os::http {
 namespace {
@@ -46,6 +47,13 @@ int status_of(Kind kind) { return std::ranges::find(statuses, kind, &KindAndStat
 Kind kind_of(int status) {
   const auto* known = std::ranges::find(statuses, status, &KindAndStatus::second);
   return known == statuses.end() ? Kind::failed : known->first;
+}
+
+std::string path_in(const std::string& url) {
+  const auto parsed = boost::urls::parse_uri_reference(url);
+  if (!parsed || !parsed->is_path_absolute())
+    throw input_error(fmt::format("{} is not a URL", in_quotes(url)));
+  return parsed->path();
 }
 
 Wire::Wire(int socket, Duration patience) : socket_(socket) {
@@ -93,14 +101,16 @@ Request Wire::read_request() {
   beast::http::request_parser<beast::http::empty_body> parser;
   read_head(parser, 10s);
   const auto& message = parser.get();
-  if (message.count(beast::http::field::transfer_encoding) > 0)
-    throw input_error("a body needs a Content-Length");
+  if (message.count(beast::http::field::transfer_encoding) >
+      (lower(message[beast::http::field::transfer_encoding]) == "chunked" ? 1 : 0))
+    throw input_error("a body's only Transfer-Encoding can be chunked");
   const auto url = boost::urls::parse_origin_form(message.target());
   if (!url) throw input_error("the request's path is malformed");
   Request request{.method = message.method_string(),
                   .path = url->path(),
                   .headers = headers_in(message),
-                  .length = parser.content_length().value_or(0)};
+                  .length = parser.content_length().value_or(0),
+                  .chunked = parser.chunked()};
   if (!message.keep_alive()) request.headers["connection"] = "close";
   for (const auto& parameter : url->params()) request.query[parameter.key] = parameter.value;
   return request;
@@ -122,6 +132,26 @@ void Wire::read_body(std::uint64_t length, const Sink& sink) {
     sink(std::string_view(buffer_).substr(0, size));
     buffer_.erase(0, size);
     length -= size;
+  }
+}
+
+std::string Wire::read_line() {
+  while (!buffer_.contains("\r\n") && buffer_.size() < head_limit) fill();
+  const auto end = buffer_.find("\r\n");
+  if (end >= head_limit) throw input_error("the body's chunks are malformed");
+  auto line = buffer_.substr(0, end);
+  buffer_.erase(0, end + 2);
+  return line;
+}
+
+void Wire::read_chunks(const Sink& sink) {
+  for (std::uint64_t size = 1; size > 0;) {
+    const auto line = read_line();
+    const auto [end, wrong] = std::from_chars(line.data(), line.data() + line.size(), size, 16);
+    const bool is_size = wrong == std::errc() && (*end == '\0' || *end == ';');
+    if (is_size) read_body(size, sink);
+    // Which also refuses trailers.
+    if (!is_size || !read_line().empty()) throw input_error("the body's chunks are malformed");
   }
 }
 

@@ -24,6 +24,7 @@ class Wire {
   /// All but the body.
   Response read_response();
   void read_body(std::uint64_t length, const Sink& sink);
+  void read_chunks(const Sink& sink);
   /// What has come beyond the last message.
   std::string take_surplus() { return std::exchange(buffer_, {}); }
 
@@ -32,6 +33,7 @@ class Wire {
 
  private:
   void fill();
+  std::string read_line();
   template <class Parser>
   void read_head(Parser& parser, Duration patience);
 

@@ -129,6 +129,8 @@ std::string escape(std::string_view text) {
   return escaped.get();
 }
 
+std::string escape_path(std::string_view path) { return replaced(escape(path), "%2F", "/"); }
+
 std::string form(const std::map<std::string, std::string>& fields) {
   Strings pairs;
   for (const auto& [key, value] : fields) pairs.push_back(escape(key) + "=" + escape(value));

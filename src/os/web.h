@@ -45,6 +45,9 @@ std::string own_address_towards(const std::string& url);
 /// Percent-encodes all but RFC 3986's unreserved characters.
 std::string escape(std::string_view text);
 
+/// The same, and leaves slashes.
+std::string escape_path(std::string_view path);
+
 /// A query, or the body of a form.
 std::string form(const std::map<std::string, std::string>& fields);
 

@@ -98,6 +98,8 @@ inline constexpr const char* console = "/run/console";
 inline constexpr const char* published = "/etc/muster";
 /// In the published folder: passwd, group and shadow for libnss-extrausers, and sudoers.
 inline constexpr const char* accounts = "/etc/muster/accounts";
+/// A tree for each architecture. A machine has its own at /software.
+inline constexpr const char* software = "/shared/.software";
 /// In the published folder's bin/, and linked to from every machine's /usr/local/bin.
 inline constexpr std::array commands{"qsub", "qstat", "qdel"};
 /// On the head: where qsub has scripts read. Below 1024, so that no user can answer in the controller's

@@ -9,8 +9,8 @@ import pexpect
 import pytest
 from driver import REPOSITORY, eventually
 
-COMMANDS = ("up plan ls status events shell exec run attach submit jobs logs cancel why inspect cost simulate "
-            "pause resume down web user project token audit allow ssh-config doctor selftest import node "
+COMMANDS = ("up plan ls status events shell exec cp run attach submit jobs logs cancel why inspect cost simulate "
+            "pause resume down web software user project token audit allow ssh-config doctor selftest import node "
             "completion").split()
 
 

@@ -203,7 +203,9 @@ def test_what_is_too_large_too_slow_or_too_much_is_refused(muster):
         slow.sendall(b"GET / HTTP/1.1\r\n")
         start = "POST /api/v1/session HTTP/1.1\r\nHost: localhost\r\n"
         assert answer_to(start + "Content-Length: 999999999999\r\n\r\n") == b"413"
-        assert answer_to(start + "Transfer-Encoding: chunked\r\n\r\n0\r\n\r\n") == b"400"
+        chunks = start + "Transfer-Encoding: chunked\r\n\r\n"
+        assert answer_to(chunks + "ffffff\r\n" + "x" * 70_000) == b"413"
+        assert answer_to(chunks + "-1\r\n") == answer_to(chunks.replace("chunked", "gzip")) == b"400"
         assert answer_to(start + "X: " + "x" * 70_000 + "\r\n\r\n") == b"400"
         assert answer_to("\x16\x03\x01 nonsense\r\n\r\n") == b"400"
         assert operator.ask("POST", "/api/v1/session", "[" * 60_000).status == 400

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "embedded/local.h"
+#include "os/process.h"
 #include "ports/sites.h"
 #include "providers/local/mounts.h"
 #include "providers/local/network.h"
@@ -22,7 +23,8 @@ const os::Path etc_template = "/.host/etc-template";
 /// The host's /etc as links, but for what describes a machine, its people or its cluster.
 void make_etc(const os::Path& etc) {
   const auto own = split(
-      "group group- gshadow gshadow- hostname hosts machine-id munge muster nsswitch.conf openmpi pam.d "
+      "bash.bashrc group group- gshadow gshadow- hostname hosts machine-id munge muster nsswitch.conf "
+      "openmpi pam.d "
       "passwd "
       "passwd- resolv.conf shadow shadow- slurm ssh subgid subuid sudo.conf sudoers sudoers.d",
       " ");
@@ -32,6 +34,7 @@ void make_etc(const os::Path& etc) {
     if (std::ranges::contains(own, name.string())) continue;
     fs::create_symlink(entry.is_symlink() ? fs::read_symlink(entry) : "/.host/etc" / name, etc / name);
   }
+  os::write_file(etc / "bash.bashrc", os::read_tail("/etc/bash.bashrc", mebibyte));
   os::write_file(etc / "passwd", embedded::passwd);
   os::write_file(etc / "group", embedded::group);
   os::write_file(etc / "nsswitch.conf", embedded::nsswitch_conf);
@@ -110,6 +113,7 @@ void enter_image(const ImageSources& sources) {
   make_dev(root / "dev");
   for (const char* folder : {"etc", "home", "root", "run", "shared", "tmp", "var"})
     fs::create_directory(root / folder);
+  fs::create_symlink(os::Path(layout::software) / os::own_architecture(), root / "software");
   bind(sources.volume.path(), inside(volume), Access::write);
   // A copy, so that rebuilding or upgrading muster does not touch a running cluster.
   os::write_file(root / ".host/muster", os::read_all(sources.program.get()), 0755);
