@@ -1,5 +1,6 @@
 #!/bin/bash
-# Unpacks Debian's Slurm, munge, sshd, sudo, MariaDB, Lmod and rclone into a folder that local nodes see on top of /usr.
+# Unpacks Debian's Slurm, munge, sshd, sudo, MariaDB, Lmod, rclone and benchmarks into a folder that
+# local nodes see on top of /usr.
 # Installing them would start and enable their services on this machine. Needs no root.
 # Does nothing if the folder was made from the same list; with --check, only tells that by its exit status.
 set -euo pipefail
@@ -7,7 +8,7 @@ set -euo pipefail
 target=${1:?usage: unpack-packages.sh FOLDER [--check]}
 daemons=(slurmctld munge openssh-server mariadb-server-core)
 wanted=("${daemons[@]}" slurmd slurmdbd slurm-client slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
-  openssh-sftp-server mariadb-client-core rclone libnss-extrausers sudo lmod)
+  openssh-sftp-server mariadb-client-core rclone libnss-extrausers sudo lmod hpcc iperf3 libopenblas0-serial)
 
 [ "$(cat "$target/list" 2>/dev/null)" != "${wanted[*]}" ] || exit 0
 [ "${2:-}" != --check ] || exit 1

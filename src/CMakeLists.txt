@@ -29,7 +29,7 @@ muster_module(gateway USES openapi ports os LIBRARIES spdlog::spdlog
               EMBED ${MUSTER_WEB}/index.html ${MUSTER_WEB}/icon.svg ${MUSTER_WEB}/app.js ${MUSTER_WEB}/app.css
                     ${MUSTER_WEB}/xterm.js ${MUSTER_WEB}/xterm.css)
 muster_module(cli USES gateway importer jobscript sim policy ports os LIBRARIES CLI11::CLI11
-              EMBED completion.bash completion.fish completion.zsh selftest.sh software.sh look_up.sh)
+              EMBED completion.bash completion.fish completion.zsh benchmark.sh selftest.sh software.sh look_up.sh)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cpp)

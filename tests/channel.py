@@ -44,10 +44,11 @@ class Channel:
 
     def take(self, name):
         """conda-forge's own package and all that it needs, as environment.yml has brought them."""
-        known = {each["name"]: each for each in (json.loads(path.read_text()) for path in PEERS.glob("conda-meta/*.json"))}
+        records = [json.loads(path.read_text()) for path in PEERS.glob("conda-meta/*.json")]
+        known, packages = {each["name"]: each for each in records}, PEERS.with_name(PEERS.name + "-packages")
         wanted = [name]
         for each in map(known.get, wanted):
             wanted += {words.split()[0] for words in each["depends"] if words[0:2] != "__"} - set(wanted)
-            file = shutil.copy(next(PEERS.with_name(PEERS.name + "-packages").rglob(each["fn"])), self.folder / each["subdir"])
+            file = shutil.copy(next(packages.rglob(each["fn"])), self.folder / each["subdir"])
             self.index(each["subdir"], os.path.basename(file),
                        {key: each[key] for key in ("name", "version", "build", "build_number", "depends", "subdir")})

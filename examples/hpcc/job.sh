@@ -1,5 +1,5 @@
 #!/bin/bash
-# HPC Challenge on four nodes. Needs Debian's hpcc on this machine.
+# HPC Challenge on four nodes.
 #SBATCH --nodes=4
 srun hpcc
 grep Success= hpccoutf.txt

@@ -240,8 +240,8 @@ void make_folder(const Call& call, const std::string& path) {
                   fs::perm_options::add);
 }
 
-void store_file(const Call& call, const std::string& path, Existing existing,
-                const os::http::Source& content) {
+void store_file(const Call& call, const std::string& path, Existing existing, const os::http::Source& content,
+                std::optional<std::time_t> modified) {
   const auto acting = as_caller(call);
   const Place place(call, path);
   const bool replaces = existing == Existing::replace;
@@ -265,6 +265,7 @@ void store_file(const Call& call, const std::string& path, Existing existing,
     ::fchmod(file.get(), fs::is_regular_file(before)
                              ? static_cast<mode_t>(before.permissions() & fs::perms::all)
                              : file_mode);
+    if (modified) ::futimens(file.get(), std::array{timespec{0, UTIME_OMIT}, timespec{*modified, 0}}.data());
     must(::fsync(file.get()), "save", place.asked);
     // A link fails if the name has been taken meanwhile. NFS has no rename that would.
     must(replaces ? ::rename(draft.c_str(), place.path().c_str())
@@ -280,7 +281,7 @@ void store_file(const Call& call, const std::string& path, Existing existing,
 void copy_file(const Call& call, const std::string& from, const std::string& to, Existing existing,
                bool deep) {
   const auto acting = as_caller(call);
-  const Place source(call, from), target(call, to);
+  const Place source(call, fs::read_symlink(reach(asked_path(call, from)).path())), target(call, to);
   if (existing == Existing::keep) target.check_free();
   copy_over(call, source, target, deep);
 }

@@ -45,9 +45,9 @@ enum class Existing { keep, replace };
 
 // What these three make appears whole or not at all. What is in the way and is kept is a conflict.
 
-void store_file(const Call& call, const std::string& path, Existing existing,
-                const os::http::Source& content);
-/// A folder comes with what is in it, if `deep`. Links stay links.
+void store_file(const Call& call, const std::string& path, Existing existing, const os::http::Source& content,
+                std::optional<std::time_t> modified = {});
+/// A folder comes with what is in it, if `deep`. Links in it stay links.
 void copy_file(const Call& call, const std::string& from, const std::string& to, Existing existing,
                bool deep);
 void move_file(const Call& call, const std::string& from, const std::string& to, Existing existing);

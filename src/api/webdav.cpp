@@ -97,14 +97,16 @@ Response find_properties(const Call& call, const Target& target) {
   const auto depth = call.request.header("depth");
   if (entry.kind != Entry::Kind::folder || depth == "0") return xml_response(207, "multistatus", answers);
   if (depth != "1") throw forbidden("a folder is listed with a Depth of 0 or 1");
-  constexpr std::size_t most_listed = 200'000;
+  constexpr std::size_t most_listed = 100'000;
   const auto listing = target.path.empty()
                            ? Listing{"/", {present_entry(call, "/home"), present_entry(call, "/shared")}}
                            : list_folder(call, target.path, most_listed);
   // A client that synchronises would delete what a part of the list lacks.
-  if (!listing.whole) throw Refusal{507, "the folder has more than 200,000 entries"};
+  if (!listing.whole) throw Refusal{507, "the folder has more than 100,000 entries"};
   for (const auto& each : listing.entries) {
-    if (each.kind != Entry::Kind::other) answers += properties_of(target.href("/" + each.name), each);
+    // A client that deletes a folder starts with what is in it, and would empty the one that a link leads to.
+    if (each.kind == Entry::Kind::file || (each.kind == Entry::Kind::folder && !each.link))
+      answers += properties_of(target.href("/" + each.name), each);
   }
   return xml_response(207, "multistatus", answers);
 }
@@ -127,7 +129,9 @@ Response put_resource(const Call& call, const Target& target) {
   if (call.request.headers.contains("content-range")) throw input_error("a file can be sent only whole");
   const bool existed = prepare_change(call, target);
   check_version(call, target);
-  store_file(call, target.path, Existing::replace, call.request.unread);
+  // ownCloud's header, without which clients that synchronise can go only by size.
+  const auto modified = parse_integer(call.request.header("x-oc-mtime"));
+  store_file(call, target.path, Existing::replace, call.request.unread, modified);
   return with_status(existed ? 204 : 201);
 }
 

@@ -20,7 +20,7 @@ install_packages() {
   local role=$1 output
   shift
   set -- munge slurmd slurm-client slurm-wlm-basic-plugins nfs-common nftables rsync curl openssh-server libnss-extrausers sudo \
-    lmod git patch bzip2 xz-utils unzip zstd file \
+    lmod git patch bzip2 xz-utils unzip zstd file hpcc iperf3 libopenblas0-serial \
     openmpi-bin libopenmpi-dev ibverbs-providers gcc g++ gfortran make libc6-dev python3 "$@"
   [ "$role" != head ] || set -- slurmctld slurmdbd slurm-wlm-mysql-plugin mariadb-server-core mariadb-client-core \
     rclone nfs-kernel-server unattended-upgrades "$@"

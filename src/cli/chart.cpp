@@ -28,7 +28,11 @@ void print_chart(const Chart& chart) {
 }
 
 std::string svg_of(const std::vector<Chart>& charts) {
-  constexpr int line = 26, left = 90, full = 440;
+  constexpr int line = 26, full = 440;
+  int left = 90;
+  for (const auto& chart : charts) {
+    for (const auto& bar : chart.bars) left = std::max(left, 18 + 9 * static_cast<int>(bar.label.size()));
+  }
   std::string body;
   int y = 0;
   for (const auto& chart : charts) {
@@ -45,9 +49,9 @@ std::string svg_of(const std::vector<Chart>& charts) {
     y += line / 2;
   }
   return fmt::format(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='660' height='{}' font-family='sans-serif' "
+      "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='{}' font-family='sans-serif' "
       "font-size='14'>\n<rect width='100%' height='100%' fill='white'/>\n{}</svg>\n",
-      y + line / 2, body);
+      left + full + 130, y + line / 2, body);
 }
 
 }  // namespace muster::cli

@@ -50,6 +50,10 @@ struct Arguments {
   std::optional<std::string> value(const std::string& name) const {
     return has(name) ? std::optional(options.at(name)) : std::nullopt;
   }
+  /// Of an option that takes several, with commas.
+  Strings list(const std::string& name, const std::string& usual = "") const {
+    return split_words(replaced(value(name).value_or(usual), ",", " "));
+  }
 };
 
 /// In the order of the help.

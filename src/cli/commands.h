@@ -31,6 +31,7 @@ int why(Context& context);
 int inspect(Context& context);
 int cost(Context& context);
 int simulate(Context& context);
+int benchmark(Context& context);
 int node_fail(Context& context);
 int web(Context& context);
 int software_add(Context& context);

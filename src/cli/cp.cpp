@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <ranges>
 #include <thread>
@@ -31,6 +33,57 @@ End end_in(const std::string& word, const Strings& clusters) {
 /// The connection broke or went silent: rsync's statuses, and ssh's.
 bool is_cut_off(int status) { return std::ranges::contains(std::array{10, 12, 20, 30, 35, 255}, status); }
 
+/// As for cp, a slash after a source makes no difference, but that a link is followed.
+Strings paths_for(const std::vector<End>& sources, End target) {
+  const bool has_slash =
+      std::ranges::any_of(sources, [](const End& each) { return each.path.ends_with('/'); });
+  auto words = has_slash ? Strings{"--relative"} : Strings{};
+  for (const auto& source : sources) {
+    if (!source.cluster && !std::filesystem::exists(std::filesystem::symlink_status(source.path)))
+      throw not_found(fmt::format("there is no {}", in_quotes(source.path)));
+    // Or a single match would become a file of the target's name.
+    if (source.cluster && source.path.find_first_of("*?") != std::string::npos) target.path += '/';
+    auto word = source.for_rsync();
+    // What follows "/./" is the name that it gets.
+    if (has_slash) {
+      while (word.contains("/./")) word = replaced(word, "/./", "/");
+      if (const auto last = word.rfind('/', word.find_last_not_of('/')); last != std::string::npos)
+        word.insert(last, "/.");
+    }
+    words.push_back(word);
+  }
+  words.push_back(target.for_rsync());
+  return words;
+}
+
+/// With a name, since rsync follows no link in /proc to its log.
+struct CopyLog {
+  CopyLog() { os::open(path, O_WRONLY | O_CREAT | O_EXCL); }
+  CopyLog(const CopyLog&) = delete;
+  CopyLog& operator=(const CopyLog&) = delete;
+  ~CopyLog() { ::unlink(path.c_str()); }
+
+  const os::Path path = std::filesystem::temp_directory_path() / ("muster-cp-" + os::random_hex(8));
+};
+
+void report_copies(const Context& context, std::string_view log) {
+  // By name, since one that was cut off is there twice.
+  std::map<std::string_view, std::int64_t> sizes;
+  std::int64_t links = 0;
+  for (const auto line : lines(log)) {
+    const auto fields = split(line, "\t");
+    if (fields.size() < 4) continue;
+    if (fields[1].starts_with("<f") || fields[1].starts_with(">f"))
+      sizes[line.substr(fields[3].data() - line.data())] = parse_integer(fields[2]).value_or(0);
+    links += fields[1].starts_with("cL") ? 1 : 0;
+  }
+  const auto bytes = std::ranges::fold_left(std::views::values(sizes), 0L, std::plus());
+  context.report({{"files", sizes.size()}, {"bytes", bytes}, {"links", links}}, [&] {
+    fmt::print("Copied {}, {}{}.\n", counted(std::ssize(sizes), "file"), format_bytes(bytes),
+               links > 0 ? fmt::format(", and {} without what is linked to", counted(links, "link")) : "");
+  });
+}
+
 }  // namespace
 
 int cp(Context& context) {
@@ -51,43 +104,27 @@ int cp(Context& context) {
   if (const auto name = target.cluster.value_or(sources[0].cluster.value_or("")); !name.empty())
     context.arguments.options["cluster"] = name;
 
+  auto arguments = paths_for(sources, target);
+  const CopyLog log;
   // Times to the nanosecond, or an edit within the same second would be missed.
-  Strings arguments{"-rlt", "--mkpath", "--modify-window=-1", "--partial-dir=.muster-partial",
-                    "--timeout=600"};
-  for (auto source : sources) {
-    // As for cp, the slash that a shell's completion adds makes no difference.
-    while (source.path.size() > 1 && source.path.ends_with('/')) source.path.pop_back();
-    if (!source.cluster && !std::filesystem::exists(std::filesystem::symlink_status(source.path)))
-      throw not_found(fmt::format("there is no {}", in_quotes(source.path)));
-    arguments.push_back(source.for_rsync());
-  }
-  arguments.push_back(target.for_rsync());
-
+  arguments.insert(arguments.begin(), {"-rlt", "--mkpath", "--keep-dirlinks", "--modify-window=-1",
+                                       "--partial-dir=.muster-partial", "--timeout=600",
+                                       "--log-file=" + log.path.string(), "--log-file-format=\t%i\t%l\t%n"});
   Progress progress;
-  const bool counts = context.arguments.has("json") || !progress.is_live();
-  if (counts) arguments.insert(arguments.begin(), "--out-format=%i\t%l\t%n");
-  std::map<std::string, std::int64_t> sizes;
   for (int attempt = 1;; ++attempt) {
-    const auto rsync = context.ssh(context.running_site()).rsync(arguments);
-    const auto result = os::run(counts ? rsync : progress.watching(rsync), {}, 24h * 30);
-    for (const auto line : lines(result.out)) {
-      if (const auto fields = split(line, "\t");
-          fields.size() > 2 && (line.starts_with("<f") || line.starts_with(">f")))
-        sizes[std::string(line.substr(line.find('\t')))] = parse_integer(fields[1]).value_or(0);
-      if (line.starts_with("skipping non-regular")) warn({.message = printable(line)});
-    }
+    auto rsync = progress.watching(context.ssh(context.running_site()).rsync(arguments));
+    rsync.out = STDERR_FILENO;
+    const auto result = os::run(rsync, {}, 24h * 30);
     if (result.status == 0) break;
     if (!is_cut_off(result.status) || attempt == 5)
       throw Error(fmt::format("not everything was copied: {}", trim(result.err)),
-                  "Repeat the command to go on with the rest.");
+                  result.err.contains("levels of symbolic links")
+                      ? "A folder at the target is a link. Name it, as in `muster cp data/. :data/`."
+                      : "Repeat the command to go on with the rest.");
     fmt::print(stderr, "The connection broke. Going on from there.\n");
     std::this_thread::sleep_for(1s * attempt * attempt);
   }
-  const auto files = std::ssize(sizes),
-             bytes = std::ranges::fold_left(std::views::values(sizes), 0L, std::plus());
-  context.report({{"files", files}, {"bytes", bytes}}, [&] {
-    if (counts) fmt::print("Copied {}, {}.\n", counted(files, "file"), format_bytes(bytes));
-  });
+  report_copies(context, os::read_file(log.path));
   return 0;
 }
 

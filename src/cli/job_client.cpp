@@ -69,6 +69,11 @@ JobScript::JobScript(const Context& context, jobscript::Choices choices, bool in
   options = split_words(context.arguments.value("sbatch").value_or(""));
 }
 
+JobScript::JobScript(const Context& context, const std::string& name, std::string script)
+    : setting{.file = name},
+      options(split_words(context.arguments.value("sbatch").value_or(""))),
+      text(std::move(script)) {}
+
 Json JobScript::submit(const Context& context, const Site& site, const std::string& folder) const {
   auto result = context.call(site, {.method = "POST",
                                     .path = "/api/v1/jobs",

@@ -14,6 +14,9 @@ struct JobScript {
   /// What it queues from is looked up in the current folder, or with `in_cluster_home` there.
   explicit JobScript(const Context& context, jobscript::Choices choices = {}, bool in_cluster_home = false);
 
+  /// One of muster's own.
+  JobScript(const Context& context, const std::string& name, std::string script);
+
   /// Submits it, to run in `folder`, and prints the notes. Returns {"id", "dialect", "notes"}.
   Json submit(const Context& context, const Site& site, const std::string& folder = {}) const;
 

@@ -19,7 +19,7 @@ std::string note_on(const Json& job) {
 }  // namespace
 
 int submit(Context& context) {
-  const JobScript script(context, {}, true);
+  const JobScript script(context, jobscript::Choices{}, true);
   const auto result = script.submit(context, context.running_site());
   context.report(result, [&] { fmt::print("{}\n", result.value("id", "")); });
   return 0;

@@ -19,6 +19,7 @@ std::string software_script(const std::string& action, Values values = {}) {
                  {"kind", ""},
                  {"name", ""},
                  {"request", ""},
+                 {"arch", ""},
                  {"channels", ""},
                  {"commands", ""}});
   return render_script(embedded::software_sh, std::move(values));
@@ -54,11 +55,6 @@ std::string checked_word(const std::string& word, std::string_view what) {
   return word;
 }
 
-Strings with_commas(const Context& context, const std::string& option, const std::string& usual = "") {
-  const auto text = replaced(context.arguments.value(option).value_or(usual), ",", " ");
-  return split_words(text);
-}
-
 /// For the script, but for the packages themselves.
 Values wish_of(const Context& context) {
   const auto& packages = context.arguments.operands;
@@ -71,8 +67,8 @@ Values wish_of(const Context& context) {
   const bool container =
       !spack && (first.contains("://") || first.ends_with(".sif") || first.contains("-archive:"));
   if (container && packages.size() > 1) throw input_error("a container is added alone");
-  const auto commands = with_commas(context, "commands"),
-             channels = with_commas(context, "channel", "conda-forge");
+  const auto commands = context.arguments.list("commands"),
+             channels = context.arguments.list("channel", "conda-forge");
   if (!container && !commands.empty()) throw input_error("--commands is for a container");
   for (const auto& each : commands) checked_word(each, "a command's name");
   // Of "bioconda::samtools>=1.20", "hdf5@1.14+mpi" and "docker://example.org/lab/solver:2".
@@ -96,30 +92,25 @@ Strings architectures_for(const Context& context, const Site& site) {
   for (const auto& group : site.spec.groups) {
     if (group.max > 0) present.insert(group.arch.empty() ? os::own_architecture() : group.arch);
   }
-  if (const auto named = with_commas(context, "arch"); !named.empty()) return named;
+  if (const auto named = context.arguments.list("arch"); !named.empty()) return named;
   return site.spec.automatic ? Strings{os::own_architecture()} : Strings(present.begin(), present.end());
 }
 
 }  // namespace
 
 int software_add(Context& context) {
-  const auto wish = wish_of(context);
+  auto wish = wish_of(context);
   const auto site = context.running_site();
   // All are queued first, so that they go on if this command is cut off.
   Strings jobs;
   for (const auto& arch : architectures_for(context, site)) {
-    Strings options{"--job-name=software", "--dependency=singleton", "--exclusive", "--mem=0",
-                    "--output=.software-%j.log"};
-    if (!arch.empty()) options.push_back("--constraint=arch=" + arch);
-    options.append_range(split_words(context.arguments.value("sbatch").value_or("")));
-    jobs.push_back(context
-                       .call(site, {.method = "POST",
-                                    .path = "/api/v1/jobs",
-                                    .query = {{"name", "software"},
-                                              {"options", dump(options)},
-                                              {"arguments", dump(context.arguments.operands)}},
-                                    .body = software_script("add", wish)})
-                       .at("id"));
+    wish["arch"] = arch;
+    JobScript script(context, "software", software_script("add", wish));
+    script.setting.arguments = context.arguments.operands;
+    script.options.insert(script.options.begin(),
+                          {"--dependency=singleton", "--exclusive", "--mem=0", "--output=.software-%j.log"});
+    if (!arch.empty()) script.options.push_back("--constraint=arch=" + arch);
+    jobs.push_back(script.submit(context, site).at("id"));
   }
   for (const auto& id : jobs) {
     if (follow_job(context, site, id, {.output = STDERR_FILENO}).at("jobs").at(0).at("state") != "completed")

@@ -5,6 +5,7 @@ action=@action@
 kind=@kind@
 name=@name@
 request=@request@
+arch=@arch@
 IFS=' ' read -ra channels <<<@channels@
 IFS=' ' read -ra commands <<<@commands@
 trees=@trees@
@@ -79,6 +80,9 @@ install_container() {
   rm -rf "$prefix/cache"
   version=latest
   [[ ! $1 =~ [^/]:([A-Za-z0-9][A-Za-z0-9._-]*)$ || $1 != *://* ]] || version=${BASH_REMATCH[1]}
+  # Its own entry point, unless it has a program of the module's name.
+  # shellcheck disable=SC2016 # for the container's shell
+  PATH=$PATH:$apptainer "$apptainer/apptainer" --silent exec "$prefix/image" sh -c 'command -v "$0"' "$name" &>/dev/null && commands+=("$name")
   for command in '' "${commands[@]}"; do
     # Apptainer passes on CUDA_VISIBLE_DEVICES, and the kernel hides other jobs' GPUs.
     # shellcheck disable=SC2016 # for when it is run
@@ -95,6 +99,7 @@ records() { cat "$1"/records/* 2>/dev/null || true; }
 
 add() {
   local what="$kind $* ${commands[*]}" module
+  [ "${arch:-$HOSTTYPE}" = "$HOSTTYPE" ] || fail "This node is not $arch. Name its architecture with --arch."
   mkdir -p "$tree"/{records,tools,packages,"modules/$name"}
   [ ! -e "$tree/records/$request" ] || return 0
   # What a job that was killed has left.

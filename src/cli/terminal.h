@@ -36,7 +36,6 @@ class Progress {
   }
   /// On a terminal, this rsync will show the bytes, the rate and the time that is left.
   os::Command watching(os::Command rsync);
-  bool is_live() const { return live_; }
   /// Makes room for other output.
   void clear();
   /// Leaves the live line standing, and goes on below it.

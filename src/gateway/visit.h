@@ -34,6 +34,7 @@ struct State {
   Secrets<Identity> sessions{24h * 14, 50'000};
   /// By Authorization header. WebDAV sends the password each time, and checking it is slow by design.
   Secrets<Identity> passwords{10min, 10'000};
+  std::array<std::mutex, 64> password_turns;
   Secrets<Detour> detours{15min, 10'000};
   /// By person, or by address for strangers.
   Throttle requests{2000, 1ms, "there are too many requests"};

@@ -47,7 +47,7 @@ def test_each_type_gets_its_image_its_network_and_its_true_shape(alice, account,
     assert 0.9 < int(alice.sh("sinfo -h -n efa-1 -p all -o %m")) / (192 * 1024) < 0.93
     assert "no group can ever fit" in alice.failure("exec", "--", "sbatch", "--gres=gpu:5", "--wrap", "true")
     plain = alice.sbatch("true", "--hold")
-    assert alice.sh(f"squeue -h -j {plain} -o %f") == "[many|efa|metal]"
+    assert alice.sh(f"squeue -h -j {plain} -o %f") == "[many|efa|metal|(kind=usual)]"
     for options in (["--constraint=arch=aarch64"], ["--gres=gpu:4"], ["-N2", "-p", "efa"], ["-p", "metal"]):
         alice.sbatch("true", *options)
     image = await_nodes(alice, "arm", 1)[0]["image"]

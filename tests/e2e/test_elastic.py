@@ -155,10 +155,13 @@ def test_a_job_starts_the_cheapest_group_that_has_room_and_no_arm_node_unasked(m
     waiting = muster.sbatch("true", "-N3")
     assert nodes_for("-C", "big|arch=aarch64") == nodes_for("-p", "arm") == ["arm-1"]
     assert muster.job(waiting)["state"] == "waiting"
+    muster.sh(f"scontrol update job={waiting} partition=arm")
+    assert muster.await_job(waiting)["nodes"][0].startswith("arm-")
+    assert sorted(nodes_for("-N2", "-C", "mid|big")) == ["big-2", "mid-1"]
     muster.sh("scancel --me")
+    for options in ("-n11 -c3", "-x big-[1-2],mid-1,small-[1-3]", "-N9", "-C big --batch=big", "-C big,kind=usual"):
+        muster.sbatch("true", "--hold", *options.split())
     assert {node.split("-")[0] for node in nodes_for("-N6")} == {"big", "mid", "small"}
     muster.sh("scancel --me")
-
-    muster.up(plain, idle="5m")
     nodes_for("-N2", "-c2")
     assert len({node.split("-")[0] for node in nodes_for("-N3")}) > 1

@@ -1,6 +1,7 @@
 """`muster cp` and WebDAV."""
 
 import base64
+import concurrent.futures
 import hashlib
 import os
 import random
@@ -24,7 +25,7 @@ def test_cp_copies_both_ways_and_only_what_has_changed(ordinary):
     muster.write(f"data/{ODD}", "odd")
     muster.write("data/run.sh", "one")
     (muster.folder / "data/run.sh").chmod(0o700)
-    assert muster.json("cp", "data/", ":") == {"files": 2, "bytes": 6}
+    assert muster.json("cp", "data/", ":") == {"files": 2, "bytes": 6, "links": 0}
     assert muster.sh("cat data/-a*; stat -c %a data/run.sh") == "odd700"
     before = (muster.folder / "data/run.sh").stat().st_mtime_ns
     muster.write("data/run.sh", "two")
@@ -34,6 +35,19 @@ def test_cp_copies_both_ways_and_only_what_has_changed(ordinary):
     muster("cp", ":data/*.sh", f":data/{ODD}", ":/shared/new/name", "back")
     assert {path.name: path.read_text() for path in (muster.folder / "back").iterdir()} == {
         ODD: "odd", "run.sh": "two", "name": "noon"}
+
+    muster.sh("ln -s /shared/new new")
+    assert "1 link without" in muster("cp", ":new", "linked")
+    muster("cp", ":./new/", ":data/run.sh", "followed")
+    muster("cp", ":data/*.sh", "one")
+    assert [(muster.folder / path).read_text() for path in ("followed/new/name", "followed/run.sh", "one/run.sh")] == [
+        "noon", "two", "two"]
+    muster.write("new/more", "")
+    # A newer rsync refuses.
+    if (through := muster.attempt("cp", "new", ":")).returncode != 0:
+        assert "is a link" in through.stderr
+        muster("cp", "new/.", ":new/")
+    assert muster.sh("ls /shared/new").split() == ["more", "name"]
 
     for words, status, cause in ((["data", "elsewhere"], 2, "colon"), ([":a", ":b"], 2, "colon"), ([":"], 2, "colon"),
                                  (["absent", ":"], 2, "no 'absent'"), ([":absent", "."], 1, "No such file"),
@@ -52,8 +66,8 @@ def test_cp_goes_on_by_itself_after_a_broken_connection_and_sends_no_part_twice(
     # A slow line, and rsync's own account of what it sent.
     muster.write("bin/rsync", f"""
         #!/bin/sh
-        [ -e {muster.folder}/rsync.log ] || slow=--bwlimit=4m
-        exec /usr/bin/rsync $slow --log-file={muster.folder}/rsync.log "$@"
+        mkdir {muster.folder}/once && slow=--bwlimit=4m
+        exec /usr/bin/rsync $slow --stats "$@"
         """)
     (muster.folder / "bin/rsync").chmod(0o755)
     muster.env["PATH"] = f"{muster.folder}/bin:{muster.env['PATH']}"
@@ -65,11 +79,11 @@ def test_cp_goes_on_by_itself_after_a_broken_connection_and_sends_no_part_twice(
     (ssh,) = [pid for pid, (_, parent, _) in table.items() if parent == rsync]
     assert not list(home.glob("*/large"))
     os.kill(ssh, signal.SIGKILL)
-    assert copy.communicate()[0] == "Copied 1 file, 24M.\n"
+    said, account = copy.communicate()
+    assert said == "Copied 1 file, 24M.\n"
     assert muster.sh("sha256sum large; ls -A | grep -c 'large\\|partial'").split() == [
         hashlib.sha256(content).hexdigest(), "large", "1"]
-    assert int(re.findall(r"sent ([\d,]+) bytes", (muster.folder / "rsync.log").read_text())[-1].replace(",", "")) < (
-        13 << 20)
+    assert int(re.findall(r"sent ([\d,]+) bytes", account)[-1].replace(",", "")) < 13 << 20
 
 
 class Client:
@@ -92,7 +106,9 @@ class Client:
 
 
 def test_webdav_passes_litmus_and_serves_rclone(muster, lab):
-    lab.join("ada")
+    in_app = lab.join("ada")
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(lambda _: Client(lab, "ada")("OPTIONS", "/"), range(8))) == {200}
     said = subprocess.run(["litmus", f"{lab.url}/dav/lab/home/ada/", "ada", PASSWORD], cwd=muster.folder, text=True,
                           env={**muster.env, "TESTS": "basic copymove http"}, capture_output=True).stdout
     assert re.findall(r"of (\d+) tests run: \1 passed", said) == ["16", "13", "4"], said
@@ -101,15 +117,20 @@ def test_webdav_passes_litmus_and_serves_rclone(muster, lab):
         return subprocess.check_output([REPOSITORY / "build/packages/usr/bin/rclone", "--config=", *words],
                                        cwd=muster.folder, env=env, input=stdin, text=True).strip()
 
-    env = {"RCLONE_WEBDAV_URL": f"{lab.url}/dav/lab", "RCLONE_WEBDAV_USER": "ada"}
+    env = {"RCLONE_WEBDAV_URL": f"{lab.url}/dav/lab", "RCLONE_WEBDAV_USER": "ada", "RCLONE_WEBDAV_VENDOR": "owncloud"}
     env["RCLONE_WEBDAV_PASS"] = rclone("obscure", muster("token", "add", "files", "--user", "ada").strip())
     for name in (ODD, *map(str, range(20))):
         muster.write(f"data/{name}", name * 1000)
     rclone("copy", "data", ":webdav:home/ada/data")
+    os.utime(muster.folder / muster.write("data/1", "x" * 1000), (5, 5))
+    in_app.run("mkdir /shared/set; touch /shared/set/precious; ln -s /shared/set data/set")
+    rclone("sync", "data", ":webdav:home/ada/data")
+    assert muster.sh("ls /shared/set") == "precious"
     rclone("move", ":webdav:home/ada/data", ":webdav:shared/data")
     rclone("check", "--download", "data", ":webdav:shared/data")
     assert rclone("lsf", ":webdav:") == "home/\nshared/"
-    assert muster.sh("stat -c %U /shared/data/* | sort -u") == "ada" and "data/" not in rclone("lsf", ":webdav:home/ada")
+    assert muster.sh("stat -c %U /shared/data/* | sort -u") == "ada"
+    assert "data/" not in rclone("lsf", ":webdav:home/ada")
 
 
 def test_webdav_has_the_callers_own_rights_and_loses_nothing(muster, lab):
@@ -132,6 +153,8 @@ def test_webdav_has_the_callers_own_rights_and_loses_nothing(muster, lab):
     assert ada("MOVE", "/home/ada/alias/f", to="/home/ada/d") == ada("MOVE", "/home/ada/d/e", to="/home/ada/d") == 403
     assert ada("MOVE", "/home/ada/alias/f", to="/home/ada/d/e/f") == 204
     assert ada("COPY", "/home/ada/d", to="/home/ada/self/d/e/in") == 403
+    assert ada("COPY", "/home/ada/alias", to="/shared/copy") == 201 and bob("HEAD", "/shared/copy/f") == 403
+    assert ada.ask("GET", "/shared/copy/f").body == b"kept\n"
     assert ada("COPY", "/home/ada/odd", to="/home/ada/d") == 400
     assert ada("PUT", "/home/ada/d/e/f", b"x", Content_Range="bytes 1-1/5") == 400
     assert ada("PUT", "/home/ada/d/e/f", b"x", If_Match='"old"') == ada("PUT", "/home/ada/d/e/f", b"",

@@ -99,34 +99,32 @@ local function cheapest(job, groups, own)
   return groups[tonumber(last_answer or 0)]
 end
 
-local function capacity(groups)
-  local nodes, cpus = 0, 0
-  for _, group in ipairs(groups) do nodes, cpus = nodes + group.max, cpus + group.max * group.cpus end
-  return nodes, cpus
+local usual = "kind=usual"
+
+local function any_of(groups)
+  local seen, all = {}, {}
+  for _, group in ipairs(groups) do
+    local arch = group.features:match("arch=[^,]+")
+    if not seen[arch] then seen[arch], all[#all + 1] = true, arch end
+  end
+  return table.concat(all, "|")
 end
 
--- Slurm 22.05 ignores the weight of nodes that are off, so it would start the dearest for any job. It does try the
--- features of "[a|b]" in their order. Returns the groups that the job may use.
-local function order_groups(job, fitting, own, holds)
-  local groups, constraint = fitting, job.features or ""
-  if constraint == "" and (job.partition or "all") == "all" then
-    for _, usual in ipairs({ function(g) return among(g.features, own) end, function(g) return g.gpus == 0 end }) do
-      if holds(keep(groups, usual)) then groups = keep(groups, usual) end
-    end
+-- Slurm 22.05 ignores the weight of nodes that are off, so it would start the dearest for any job. It does try
+-- "[a|b|(c)]" in that order, where the last is all that the job may have. Returns the groups that it may use.
+local function order_groups(job, groups, preferred, holds)
+  local constraint = (job.features or ""):gsub(",", "&")
+  if constraint == "" then
+    local some = keep(groups, function(group) return among(group.features, preferred) end)
+    local steered = (job.partition or "all") ~= "all" or job.exc_nodes or job.reservation or
+      given(job.pn_min_tmp_disk, slurm.NO_VAL)
+    if holds(some) and not steered then groups, constraint = some, preferred else constraint = any_of(groups) end
   end
   local alone = keep(groups, function(group) return holds({ group }) end)
   table.sort(alone, function(a, b) return a.hourly < b.hourly or (a.hourly == b.hourly and a.name < b.name) end)
-  local names = {}
-  for i, group in ipairs(#alone > 0 and alone or groups) do names[i] = i <= 24 and group.name or nil end
-  if #alone == 0 then
-    if #groups < #fitting then job.features = table.concat(names, "|") end
-    return groups
-  end
-  -- Last, across groups, and on those that are added while it waits.
-  if constraint == "" and #keep(groups, function(g) return among(g.features, own) end) == #fitting then
-    names[#names + 1] = own
-  end
-  job.features = #names > 1 and "[" .. table.concat(names, "|") .. "]" or names[1]
+  local names = ""
+  for i = 1, math.min(#alone, 24) do names = names .. alone[i].name .. "|" end
+  job.features = names == "" and constraint or "[" .. names .. "(" .. constraint .. ")]"
   return groups
 end
 
@@ -190,10 +188,14 @@ function slurm_job_submit(job)
   local node_cap = given(job.max_nodes, slurm.NO_VAL)
   local free = not job.req_nodes and is_understood(job.features or "")
   if free and not all.choose and #groups > 1 then
-    groups = order_groups(job, groups, all.native, function(some)
-      local most_nodes, most_cpus = capacity(some)
-      local wide = keep(some, function(group) return not node_cap or all_cpus <= node_cap * group.cpus end)
-      return nodes <= most_nodes and all_cpus <= most_cpus and #wide > 0
+    groups = order_groups(job, groups, gpus > 0 and all.native or usual, function(some)
+      local room, widest, most_nodes = 0, 0, 0
+      for _, g in ipairs(keep(some, function(g) return g.gpus >= node_gpus end)) do
+        local tasks = math.min(given(job.ntasks_per_node, slurm.NO_VAL16) or math.huge,
+          math.floor(math.min(g.cpus, g.memory / (given(job.min_mem_per_cpu) or 1)) / cpus_a_task))
+        room, widest, most_nodes = room + g.max * tasks, math.max(widest, tasks), most_nodes + g.max
+      end
+      return nodes <= most_nodes and all_cpus <= math.min(room, (node_cap or most_nodes) * widest) * cpus_a_task
     end)
   elseif free and all.choose then
     local chosen = cheapest(job, groups, all.native)
@@ -201,9 +203,10 @@ function slurm_job_submit(job)
     groups, job.features = { chosen }, chosen.name
   end
 
-  local most_nodes, most_cpus = capacity(groups)
-  local largest, share = 0, math.huge
+  local most_nodes, most_cpus, largest, share = 0, 0, 0, math.huge
   for _, group in ipairs(groups) do
+    most_nodes = most_nodes + group.max
+    most_cpus = most_cpus + group.max * group.cpus
     largest = math.max(largest, group.cpus)
     share = math.min(share, math.floor(group.memory / group.cpus))
   end
@@ -225,6 +228,9 @@ function slurm_job_submit(job)
 end
 
 function slurm_job_modify(request, job)
+  if (request.partition or request.tres_per_node) and not request.features and (job.features or ""):find(usual) then
+    request.features = any_of(keep(dofile("@config@/groups.lua"), function(group) return group.max > 0 end))
+  end
   if not given(request.priority, slurm.NO_VAL) then return slurm.SUCCESS end
   if is_barred(job.user_id) then return slurm.ESLURM_ACCESS_DENIED end
   local awaits_input = contents("@state@/staging/" .. (job.admin_comment or "") .. ".hold")

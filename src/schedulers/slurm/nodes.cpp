@@ -13,6 +13,8 @@ namespace {
 
 std::string features_of(const Group& group) {
   Strings all{group.name, "arch=" + (group.arch.empty() ? os::own_architecture() : group.arch)};
+  // For job_submit.lua: what a job gets that asks for nothing.
+  if (all[1] == "arch=" + os::own_architecture() && group.hardware.gpus == 0) all.emplace_back("kind=usual");
   if (!group.type.empty()) all.push_back(group.type);
   for (const auto& feature : group.features) {
     if (!std::ranges::contains(all, feature)) all.push_back(feature);
