@@ -169,7 +169,7 @@ int benchmark(Context& context) {
   auto heats = heats_for(context, site.spec);
   if (site.spec.on_cloud()) {
     double most = 0;
-    for (const auto& heat : heats) most += in_dollars(heat.hourly()) * (limit / 1.0h);
+    for (const auto& heat : heats) most += in_dollars(heat.hourly()) * static_cast<double>(limit / 1s) / 3600;
     context.confirm(fmt::format("{} will cost about ${:.2f} if each takes its limit of {}.",
                                 counted(std::ssize(heats), "job"), most, format_duration(limit)),
                     "Run them?");

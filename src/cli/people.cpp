@@ -19,7 +19,7 @@ Strings keys_in(const Context& context) {
   Strings keys;
   const auto given = context.arguments.value("key");
   if (!given) return keys;
-  const bool is_the_key = given->find(" AAAA") != std::string::npos;
+  const bool is_the_key = given->contains(" AAAA");
   const auto text = is_the_key ? *given : read_input(*given, 64U << 10);
   for (const auto line : lines(text)) {
     if (!trim(line).empty() && !line.starts_with('#')) keys.push_back(checked_ssh_key(std::string(line)));

@@ -49,11 +49,11 @@ os::http::Request vouched(Visit& visit, const Site& site, std::string_view heade
 
 void take_basic_identity(Visit& visit, const std::string& authorization) {
   if (!lower(authorization).starts_with("basic ")) return;
-  if ((visit.identity = visit.state.passwords.find(authorization))) return;
   // A client's first requests come at once, and only one of them must count as a guess.
   auto& turns = visit.state.password_turns;
   const std::scoped_lock turn(turns.at(std::hash<std::string>()(authorization) % turns.size()));
-  if ((visit.identity = visit.state.passwords.find(authorization))) return;
+  visit.identity = visit.state.passwords.find(authorization);
+  if (visit.identity) return;
   const auto pair = os::from_base64(trim(authorization.substr(6)));
   const auto user = pair.substr(0, pair.find(':')), secret = pair.substr(pair.find(':') + 1);
   const bool is_token = secret.starts_with(token_prefix) && secret.size() == token_prefix.size() + 48;

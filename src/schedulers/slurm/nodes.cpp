@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "os/process.h"
 #include "schedulers/slurm/hostlist.h"
@@ -164,7 +165,6 @@ std::vector<NodeRow> parse_node_rows(std::string_view sinfo_output) {
 }
 
 Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, std::size_t room) {
-  publish_groups(groups, choose);
   publish_gpus(groups);
   std::map<std::string, std::string> shapes;
   std::map<std::string, Strings> members;
@@ -178,6 +178,7 @@ Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, s
   }
 
   Strings outdated, obsolete;
+  std::set<std::string> standing;
   for (const auto& row : read_rows()) {
     // One that is still stopping goes now. Once it was off, a waiting job would take it as it is.
     const auto slot = row.slot().value_or(Slot{});
@@ -192,6 +193,7 @@ Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, s
       }
       room -= std::min<std::size_t>(room, 1);
       if (missing.erase(name) == 0) members[group].push_back(name);
+      standing.insert(group);
       if (!current) outdated.push_back(std::move(name));
     }
   }
@@ -203,6 +205,12 @@ Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, s
   for (auto& [group, names] : members)
     std::erase_if(names, [&](const auto& name) { return deferred.contains(name); });
 
+  // Meanwhile, a job would be refused if its order of groups named one without nodes.
+  if (!obsolete.empty())
+    publish_groups(groups | std::views::filter([&](const Group& each) {
+                     return standing.contains(each.name);
+                   }) | std::ranges::to<std::vector>(),
+                   choose);
   // Slurm refuses if a job has taken one of them since the listing; the next call then finds it in use.
   if (!obsolete.empty()) scontrol({"delete", "NodeName=" + compress_hosts(obsolete)});
   std::string creations;
@@ -225,6 +233,7 @@ Scheduler::Defined define_nodes(const std::vector<Group>& groups, bool choose, s
     const auto result = os::run({.argv = {"scontrol"}}, creations + "quit\n");
     if (result.status != 0) throw Error("Slurm did not take the nodes: " + printable(trim(result.err)));
   }
+  publish_groups(groups, choose);
   // A partition for each of so many types would bury sinfo.
   if (choose) members.clear();
   define_partitions(std::move(members));
