@@ -16,6 +16,7 @@ Response status(const Call& call) {
 }
 
 Response live(const Call& call) {
+  call.controller.note_watcher(call.patience() + 1s);
   auto news = call.live.after(call.request.number("after", 0, INT64_MAX), call.patience());
   call.caller_check()();
   // So that a member's page does not fetch their jobs again for a change to another's.

@@ -25,6 +25,8 @@ class Controller {
 
   /// Returns once the stored jobs are as new as this call. Throws if the scheduler could not be asked.
   void catch_up_jobs();
+  /// Somebody will see each change to a job for that long, so a slow pass must not delay the next by seconds.
+  void note_watcher(Duration lasting) { jobs_.hurry(lasting); }
 
   /// Returns once the ledger is as new as this call.
   void catch_up_ledger();

@@ -9,8 +9,9 @@ Loop::~Loop() { stop(); }
 
 void Loop::run(const std::function<Duration()>& step, int rest) {
   std::unique_lock lock(mutex_);
-  while (!stopping_) {
-    if (const auto start = std::max(due_, rested_); demanded_ <= begun_ && Steady::now() < start) {
+  for (Steady::duration took{}; !stopping_;) {
+    const auto rested = finished_ + took * (Steady::now() < hurried_until_ ? std::min(rest, 2) : rest);
+    if (const auto start = std::max(due_, rested); demanded_ <= begun_ && Steady::now() < start) {
       changed_.wait_until(lock, start);
       continue;
     }
@@ -23,7 +24,8 @@ void Loop::run(const std::function<Duration()>& step, int rest) {
     lock.lock();
     ++ended_;
     due_ = std::min(due_, now + pause);
-    rested_ = now + std::min<Steady::duration>((now - began) * rest, 500ms * rest);
+    finished_ = now;
+    took = std::min<Steady::duration>(now - began, 500ms);
     changed_.notify_all();
   }
 }
@@ -33,6 +35,12 @@ void Loop::wake(Duration within) {
   if (Steady::now() + within >= due_) return;
   due_ = Steady::now() + within;
   changed_.notify_all();
+}
+
+void Loop::hurry(Duration lasting) {
+  const std::scoped_lock lock(mutex_);
+  if (hurried_until_ < Steady::now()) changed_.notify_all();
+  hurried_until_ = std::max(hurried_until_, Steady::now() + lasting);
 }
 
 bool Loop::catch_up() {

@@ -19,6 +19,9 @@ class Loop {
 
   void wake(Duration within = 0s);
 
+  /// For that long, it rests at most twice as long as a step took.
+  void hurry(Duration lasting);
+
   /// Returns after a step that began after this call, or false if the loop has stopped.
   bool catch_up();
 
@@ -32,7 +35,7 @@ class Loop {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  Steady::time_point due_{}, rested_{};
+  Steady::time_point due_{}, finished_{}, hurried_until_{};
   std::uint64_t begun_ = 0, ended_ = 0, demanded_ = 0;
   bool stopping_ = false;
   std::thread thread_;
