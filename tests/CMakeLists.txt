@@ -27,3 +27,8 @@ add_executable(picture_bench ../bench/picture.cpp)
 target_link_libraries(picture_bench PRIVATE fakes muster_api)
 
 add_custom_target(tests DEPENDS unit_tests simulation contract_tests choose_bench picture_bench)
+
+# Optimising these takes far longer than running them. The simulation is the other way round.
+foreach(target unit_tests contract_tests)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()

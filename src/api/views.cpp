@@ -228,23 +228,24 @@ Json jobs_view(const std::vector<Job>& jobs) {
   auto view = Json::array();
   for (const auto& job : jobs) {
     const bool waiting = job.state == JobState::waiting;
-    view.push_back({{"id", job.label},
-                    {"name", job.name},
-                    {"user", job.owner},
-                    {"state", job.state},
-                    {"tasks", job.tasks},
-                    {"waits_for", waiting && job.wait != Wait::none ? Json(job.wait) : Json()},
-                    {"exit_code", job.exit_code},
-                    {"nodes", job.nodes},
-                    {"submitted", job.submitted},
-                    {"started", waiting ? Json() : Json(job.started)},
-                    {"finished", job.finished},
-                    {"time_limit_s", job.time_limit},
-                    {"folder", job.folder},
-                    {"output", or_null(job.output)},
-                    {"errors", or_null(job.errors)},
-                    {"restartable", job.restartable},
-                    {"restarts", job.restarts}});
+    auto& each = view.emplace_back();
+    each["id"] = job.label;
+    each["name"] = job.name;
+    each["user"] = job.owner;
+    each["state"] = job.state;
+    each["tasks"] = job.tasks;
+    each["waits_for"] = waiting && job.wait != Wait::none ? Json(job.wait) : Json();
+    each["exit_code"] = job.exit_code;
+    each["nodes"] = job.nodes;
+    each["submitted"] = job.submitted;
+    each["started"] = waiting ? Json() : Json(job.started);
+    each["finished"] = job.finished;
+    each["time_limit_s"] = job.time_limit;
+    each["folder"] = job.folder;
+    each["output"] = or_null(job.output);
+    each["errors"] = or_null(job.errors);
+    each["restartable"] = job.restartable;
+    each["restarts"] = job.restarts;
   }
   return view;
 }

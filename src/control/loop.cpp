@@ -10,7 +10,8 @@ Loop::~Loop() { stop(); }
 void Loop::run(const std::function<Duration()>& step, int rest) {
   std::unique_lock lock(mutex_);
   for (Steady::duration took{}; !stopping_;) {
-    const auto rested = finished_ + took * (Steady::now() < hurried_until_ ? std::min(rest, 2) : rest);
+    const auto hurried = std::clamp<Steady::duration>(400ms, took * std::min(rest, 2), took * rest);
+    const auto rested = finished_ + (Steady::now() < hurried_until_ ? hurried : took * rest);
     if (const auto start = std::max(due_, rested); demanded_ <= begun_ && Steady::now() < start) {
       changed_.wait_until(lock, start);
       continue;

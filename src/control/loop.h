@@ -19,7 +19,7 @@ class Loop {
 
   void wake(Duration within = 0s);
 
-  /// For that long, it rests at most twice as long as a step took.
+  /// For that long, it rests at most 400 ms, or twice as long as a step took.
   void hurry(Duration lasting);
 
   /// Returns after a step that began after this call, or false if the loop has stopped.

@@ -40,7 +40,8 @@ def reaches(alice, address, port, *where):
 @pytest.mark.emulated
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_from_up_through_mpi_pause_and_resume_to_down_with_nothing_left(alice, person, account, boots, system):
-    alice.describe({"small": {"type": "c7i.large", "max": 2}}, idle="10m", packages=["hello"], boot_timeout="30m",
+    groups = {"big": {"type": "c7i.xlarge", "max": 2}, "small": {"type": "c7i.large", "max": 2}}
+    alice.describe(groups, idle="10m", packages=["hello"], boot_timeout="30m",
                    setup="date +%N >/etc/baked-at", storage={"data": {"size": "8G"}}, **SYSTEMS[system])
     alice.take_least_policy()
     alice.lag(0.3)
@@ -53,6 +54,7 @@ def test_from_up_through_mpi_pause_and_resume_to_down_with_nothing_left(alice, p
     assert "rank 0 of 2 ran on small-1" in said and "rank 1 of 2 ran on small-2" in said and "Hello, world" in said
     assert "3.14159" in (alice.folder / "result").read_text()
     assert alice.sh("ssh small-1 ssh small-2 hostname") == "small-2"
+    assert "Lua" in alice.sh("ssh small-1 module --version 2>&1")
     if KIND == "qemu":
         assert alice.sh("srun stat -f -c %T /home /shared").split() == ["nfs", "nfs"]
         hog = alice.sbatch("python3 -c 'x = \"x\" * 400_000_000'", "--mem=100M")
