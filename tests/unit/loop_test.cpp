@@ -4,6 +4,8 @@
 
 #include <atomic>
 
+#include "os/process.h"
+
 namespace muster::control {
 namespace {
 
@@ -22,7 +24,7 @@ TEST(Loop, PutsOffAWakeAfterASlowStepUnlessItIsHurried) {
   std::this_thread::sleep_for(100ms);
   EXPECT_EQ(steps, before);
   loop.hurry(1min);
-  for (const Stopwatch waiting; steps == before && waiting.elapsed() < 30s;) std::this_thread::sleep_for(1ms);
+  os::eventually(30s, [&] { return steps != before; });
   EXPECT_EQ(steps, before + 1);
 }
 
