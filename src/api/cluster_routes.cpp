@@ -17,11 +17,18 @@ Response status(const Call& call) {
 
 Response live(const Call& call) {
   call.controller.note_watcher(call.patience() + 1s);
-  auto news = call.live.after(call.request.number("after", 0, INT64_MAX), call.patience());
-  call.caller_check()();
+  auto& store = call.cluster.store;
   // So that a member's page does not fetch their jobs again for a change to another's.
-  const auto own = call.cluster.store.job_changes(call.caller.admin ? "" : call.caller.user);
-  return {.body = std::move(news.insert(1, "\"own_job_changes\":" + std::to_string(own) + ","))};
+  const auto own = [&] { return store.job_changes(call.caller.admin ? "" : call.caller.user); };
+  auto patience = call.patience();
+  if (call.request.query.contains("own_job_changes")) {
+    const auto seen = call.request.number("own_job_changes", 0, INT64_MAX);
+    const auto calm = std::min<Duration>(patience, 3s);
+    patience = store.wait(calm, [&] { return own() != seen; }) ? 0s : patience - calm;
+  }
+  auto news = call.live.after(call.request.number("after", 0, INT64_MAX), patience);
+  call.caller_check()();
+  return {.body = std::move(news.insert(1, "\"own_job_changes\":" + std::to_string(own()) + ","))};
 }
 
 Response census(const Call& call) {

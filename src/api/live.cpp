@@ -33,7 +33,6 @@ Duration Live::refresh() {
   take(parts_, now.parts);
   take(nodes_, now.nodes);
   fresh_ = true;
-  woken_ = 0;
   changed_.notify_all();
   return 2s;
 }
@@ -48,17 +47,18 @@ std::string Live::after(std::int64_t version, Duration patience) {
     if (!fresh_) throw unavailable("the cluster's state cannot be read", "See `muster logs head`.");
   }
   ++waiting_;
-  const bool waits = version_ == version;
-  if (changed_.wait_for(lock, patience, [&] { return version_ != version; }) && waits) {
-    // One after another, so that hundreds of answers do not hold up a request or a key that comes between.
-    const auto turn = 1ms * (woken_++ % 250);
+  const bool whole = version <= first_ || version > version_;
+  if (!whole && patience > 0s && changed_.wait_for(lock, patience, [&] { return version_ != version; })) {
+    // One after another, however fast the cluster changes, so that hundreds of answers leave the cores free
+    // for a request or a key that comes between.
+    const auto turn = std::max(next_turn_, std::chrono::steady_clock::now());
+    next_turn_ = turn + std::min(2000us, 400'000us / waiting_.load());
     lock.unlock();
-    std::this_thread::sleep_for(turn);
+    std::this_thread::sleep_until(turn);
     lock.lock();
   }
   asked_ = wall_time();
   --waiting_;
-  const bool whole = version <= first_ || version > version_;
   const auto news = [&](const Pieces& pieces) {
     Strings texts;
     for (const auto& [name, piece] : pieces) {

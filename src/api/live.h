@@ -43,7 +43,7 @@ class Live {
   std::int64_t version_ = first_;
   Pieces parts_, nodes_;
   bool fresh_ = false;
-  int woken_ = 0;  ///< by the latest version
+  std::chrono::steady_clock::time_point next_turn_;
   std::atomic<int> waiting_ = 0;
   std::atomic<Time> asked_{};
   control::Loop loop_{[this] { return refresh(); }, 3};

@@ -75,8 +75,10 @@ operations:
   GET /api/v1/clusters/{cluster}/live:
     id: live
     access: member
-    summary: What has changed since the version `after`, waiting up to `wait` seconds for that. A node that has gone is null.
-    query: {"after?": integer, "wait?": integer}
+    summary: >-
+      What has changed since the version `after`, waiting up to `wait` seconds for that. A node that has gone is null.
+      Given the `own_job_changes` last seen, news that is not of the caller's jobs waits up to three seconds.
+    query: {"after?": integer, "wait?": integer, "own_job_changes?": integer}
     reply: Live
   GET /api/v1/clusters/{cluster}/census:
     id: census

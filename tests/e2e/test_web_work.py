@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import pathlib
 import re
+import time
 import zlib
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -88,7 +89,11 @@ def test_the_picture_follows_jobs_and_a_terminal_is_its_users(muster, lab):
     assert (output.body, output.headers["Muster-Next"]) == (b"gun\n", "6")
 
     assert bob("GET", "live")["own_job_changes"] == 0 < ada("GET", "live")["own_job_changes"]
+    began = time.monotonic()
+    calm = bob("GET", "live", wait=5, own_job_changes=0)
+    assert time.monotonic() - began >= 3
     bobs = bob("POST", "jobs", "#SBATCH --hold --array=1-3\ntrue")["id"]
+    eventually(lambda: bob("GET", "live", after=calm["version"], wait=25, own_job_changes=0)["own_job_changes"] > 0)
     assert "held" in bob("GET", f"why/{bobs}")["why"]
     for label in (f"{bobs}_1,{job}", f"{bobs}_[1],{job}", f"{bobs}_1%20{job}"):
         assert bob.ask("DELETE", f"jobs/{label}").status in (400, 404)

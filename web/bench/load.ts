@@ -34,7 +34,12 @@ async function page(number: number): Promise<void> {
     ? every(500, refresh)
     : every(5000, () => get(number % 4 === 1 ? "census?seconds=600" : "folder")));
   for (let version = 0, changes = 0; ;) {
-    const news = await ask<{ version: number; own_job_changes: number }>(token, "GET", `live?after=${version}&wait=25`);
+    const calm = version > 0 && number % 4 !== 1 ? `&own_job_changes=${changes}` : "";
+    const news = await ask<{ version: number; own_job_changes: number }>(
+      token,
+      "GET",
+      `live?after=${version}&wait=25${calm}`,
+    );
     version = news.version;
     stale ||= news.own_job_changes !== changes;
     const began = submitted.get(token);

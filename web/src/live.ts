@@ -9,15 +9,16 @@ export interface Live extends Required<Schemas["Live"]["parts"]> {
   own_job_changes: number;
 }
 
-/** A running cluster, as it is now. */
-export function useLive(cluster: Cluster): { live?: Live; failure?: Failure } {
+/** A running cluster, as it is now. With `calm`, only the user's jobs are: the rest may be three seconds old. */
+export function useLive(cluster: Cluster, calm: boolean): { live?: Live; failure?: Failure } {
   const [live, setLive] = useState<Live>();
   const seen = useRef<{ version: number; live?: Live }>({ version: 0 });
   const running = cluster.state === "running";
   if (!running) seen.current = { version: 0 };
-  const failure = useFeed(running, cluster.name, async (signal) => {
+  const failure = useFeed(running, `${calm} ${cluster.name}`, async (signal) => {
     const { version, live: before } = seen.current;
-    const news = await get<Schemas["Live"]>(within(cluster, ["live"], { after: version, wait: 25 }), signal);
+    const query = { after: version, wait: 25, ...(calm && before && { own_job_changes: before.own_job_changes }) };
+    const news = await get<Schemas["Live"]>(within(cluster, ["live"], query), signal);
     const nodes = new Map(news.whole ? [] : before?.nodes);
     for (const [name, node] of Object.entries(news.nodes)) {
       if (node) nodes.set(name, { name, ...node });

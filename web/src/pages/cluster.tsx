@@ -165,14 +165,14 @@ function News({ cluster, live }: { cluster: Cluster; live?: Live }): JSX.Element
 
 export function ClusterPage(props: Props): JSX.Element {
   const { session, cluster, route, onWatching } = props;
-  const { live, failure } = useLive(cluster);
+  const [tab = "", ...rest] = route;
+  const { live, failure } = useLive(cluster, ["jobs", "files", "people", "log", "account"].includes(tab));
   const watching = !!live && !failure && !cluster.operation?.running;
   useEffect(() => {
     onWatching(watching);
     return () => onWatching(false);
   }, [watching]);
 
-  const [tab = "", ...rest] = route;
   const tabs = [
     "",
     "jobs",

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { within, type Cluster, type Job, type Reply } from "../api";
 import { counted, duration, moment, now, pixels } from "../format";
 import { useLoaded, useSettled } from "../hooks";
@@ -60,9 +60,14 @@ function List({
   );
   const last = useRef<Reply<"list_jobs"> & { skip: number }>(undefined);
   if (loaded.value) last.current = { ...loaded.value, skip };
+  // Made once, so that scrolling does no work for the rows that stay.
+  const rows = useMemo(() => {
+    const { jobs = [], skip: from = 0 } = last.current ?? {};
+    return jobs.map((job, index) => <Row key={job.id} cluster={cluster} job={job} place={from + index} />);
+  }, [last.current?.jobs, live]);
   if (loaded.failure) return <Problem failure={loaded.failure} />;
   if (!last.current) return <Waiting />;
-  const { total, jobs, skip: from } = last.current;
+  const { total, skip: from } = last.current;
   if (total === 0) {
     return show === "all" && !search ? (
       <Empty title="No jobs yet">
@@ -72,7 +77,7 @@ function List({
       <Empty title="No job matches" />
     );
   }
-  const near = (place: number): boolean => place >= first - 10 && place < first + 40;
+  const near = (place: number): boolean => place >= first - 4 && place < first + Math.min(innerHeight / rowHeight, 35);
   return (
     <>
       <div class="card jobs" role="table" aria-label="Jobs" aria-rowcount={total + 1}>
@@ -90,10 +95,7 @@ function List({
           onScroll={(event) => setFirst(Math.floor(event.currentTarget.scrollTop / rowHeight))}
         >
           <div style={{ height: pixels(Math.min(total, mostRows) * rowHeight) }}>
-            {jobs.map(
-              (job, index) =>
-                near(from + index) && <Row key={job.id} cluster={cluster} job={job} place={from + index} />,
-            )}
+            {rows.filter((_, index) => near(from + index))}
           </div>
         </div>
       </div>
