@@ -104,6 +104,7 @@ class AwsSites : public Sites {
     const auto host_public = os::ensure_ssh_key(folder / "host_key");
     const bool was_running = site.state == SiteState::running;
     const bool interrupted = site.state == SiteState::incomplete && !untouched_;
+    const cloud::Bundle bundle(folder / "bundle", wait && site.state == SiteState::incomplete);
     auto built = build_site(api, site, layout_of(site),
                             {link.key(), os::read_file(folder / "host_key"), host_public}, interrupted, show);
     site.layout = dump(built.layout);
@@ -118,8 +119,8 @@ class AwsSites : public Sites {
     auto layout = built.layout;
     layout.door = layout.host_key = layout.set_up_with = "";
     inside.layout = dump(layout);
-    set_head_up(api, site, link, machine_script_for(site, layout, built.data_is_new) + head_payload_(inside),
-                show);
+    set_head_up(api, site, link, bundle,
+                machine_script_for(site, layout, built.data_is_new) + head_payload_(inside), show);
     os::Tasks tasks;
     if (built.data_is_new) tasks.start([&] { set_tags(api, {layout.volume}, {{tag::formatted, "true"}}); });
     built.layout.set_up_with = spec_digest(site);

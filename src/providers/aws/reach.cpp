@@ -86,13 +86,13 @@ void reach_head(const Api& api, const Site& site, const cloud::HeadLink& link, D
   }
 }
 
-void set_head_up(const Api& api, const Site& site, const cloud::HeadLink& link, const std::string& script,
-                 const Show& show) {
+void set_head_up(const Api& api, const Site& site, const cloud::HeadLink& link, const cloud::Bundle& bundle,
+                 const std::string& script, const Show& show) {
   for (int tries = 1;; ++tries) {
     reach_head(api, site, link, 10min, show);
     try {
       os::Tasks tasks;
-      tasks.start([&] { link.set_up(script); }, "Setting the head up");
+      tasks.start([&] { link.set_up(bundle, script); }, "Setting the head up");
       return tasks.finish(show);
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::unavailable || tries == 4) throw;

@@ -11,7 +11,7 @@ void reach_head(const Api& api, const Site& site, const cloud::HeadLink& link, D
                 const Show& show = {});
 
 /// Waits for the head to boot, and runs its script. A connection that breaks is made again, a few times.
-void set_head_up(const Api& api, const Site& site, const cloud::HeadLink& link, const std::string& script,
-                 const Show& show);
+void set_head_up(const Api& api, const Site& site, const cloud::HeadLink& link, const cloud::Bundle& bundle,
+                 const std::string& script, const Show& show);
 
 }  // namespace muster::aws

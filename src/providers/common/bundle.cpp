@@ -4,6 +4,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <map>
+
 #include "os/process.h"
 
 namespace muster::cloud {
@@ -32,24 +34,30 @@ Files files_in(const os::Path& bundle) {
   return all;
 }
 
-}  // namespace
-
-Bundle::Bundle() {
-  const auto installed = os::environment(os::bundle_variable);
-  files_ = installed ? files_in(*installed) : loaded_files();
+std::string version_of(const Files& files) {
   std::string digests;
-  for (const auto& [name, path] : files_) digests += name + digest(os::read_file(path));
-  version_ = digest(digests);
+  for (const auto& [name, path] : files) digests += name + digest(os::read_file(path));
+  return digest(digests);
 }
 
-std::string Bundle::archive(const os::Path& scratch) const {
+std::string archive_of(const Files& files, const os::Path& scratch) {
   std::filesystem::remove_all(scratch);
   std::filesystem::create_directory(scratch);
-  for (const auto& [name, path] : files_) std::filesystem::create_symlink(path, scratch / name);
+  for (const auto& [name, path] : files) std::filesystem::create_symlink(path, scratch / name);
   auto bytes = os::output_of({.argv = {"tar", "--create", "--dereference", "--use-compress-program=gzip -1",
                                        "--mode=755", "--file=-", "--directory", scratch, "."}});
   std::filesystem::remove_all(scratch);
   return bytes;
+}
+
+}  // namespace
+
+Bundle::Bundle(const os::Path& scratch, bool at_once) {
+  const auto installed = os::environment(os::bundle_variable);
+  const auto files = installed ? files_in(*installed) : loaded_files();
+  const auto when = at_once ? std::launch::async : std::launch::deferred;
+  version_ = std::async(when, version_of, files);
+  archive_ = std::async(when, archive_of, files, scratch);
 }
 
 }  // namespace muster::cloud

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <future>
 
 #include "os/file.h"
 
@@ -9,17 +9,17 @@ namespace muster::cloud {
 /// This program with its loader and every library, so that it runs on any Linux of the same architecture.
 class Bundle {
  public:
-  Bundle();
+  /// `scratch` is a folder that it may replace. With `at_once` it is packed in the background, and otherwise
+  /// only if that is asked for.
+  Bundle(const os::Path& scratch, bool at_once);
 
   /// The same for the same files, on any machine.
-  const std::string& version() const { return version_; }
-  /// A gzipped tar that holds `muster`, `loader` and the libraries. `scratch` is a folder that it may
-  /// replace.
-  std::string archive(const os::Path& scratch) const;
+  const std::string& version() const { return version_.get(); }
+  /// A gzipped tar that holds `muster`, `loader` and the libraries.
+  const std::string& archive() const { return archive_.get(); }
 
  private:
-  std::map<std::string, os::Path> files_;
-  std::string version_;
+  std::shared_future<std::string> version_, archive_;
 };
 
 }  // namespace muster::cloud

@@ -7,7 +7,6 @@
 #include "model/json.h"
 #include "os/socket.h"
 #include "os/ssh.h"
-#include "providers/common/bundle.h"
 
 namespace muster::cloud {
 
@@ -93,12 +92,11 @@ std::string HeadLink::run(const std::string& doing, const std::string& remote, s
       "is billed until then.");
 }
 
-void HeadLink::set_up(const std::string& script) const {
-  const Bundle bundle;
+void HeadLink::set_up(const Bundle& bundle, const std::string& script) const {
   const auto has = run("asking the head", "uname -m; readlink /opt/muster/run || true");
   if (has.starts_with(os::own_architecture()) && !has.contains(bundle.version())) {
     run("sending muster to the head", render_script(embedded::install_sh, {{"version", bundle.version()}}),
-        bundle.archive(folder_ / "bundle"));
+        bundle.archive());
   }
   run("setting the head up", std::string(embedded::set_up_sh), script);
 }

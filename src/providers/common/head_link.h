@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "os/process.h"
 #include "ports/sites.h"
+#include "providers/common/bundle.h"
 
 namespace muster::cloud {
 
@@ -27,7 +28,7 @@ class HeadLink {
   /// A connection to ssh on a machine behind the head.
   os::Fd dial(const std::string& address) const;
   /// Installs this program unless the head has it or is of another architecture, then runs the head's script.
-  void set_up(const std::string& script) const;
+  void set_up(const Bundle& bundle, const std::string& script) const;
   /// What the head was last set up with; null if it never was.
   Json stored_site() const;
   std::string log() const;
