@@ -2,6 +2,7 @@ import { defineConfig, devices } from "@playwright/test";
 
 export default defineConfig({
   testDir: "tests",
+  testIgnore: process.env.CLOUD_LINK ? [] : "cloud.spec.js",
   outputDir: "../build/browser",
   timeout: 600_000,
   expect: { timeout: 60_000 },

@@ -1,8 +1,12 @@
 """People and the web app on real boots."""
 
+import json
+import os
+import subprocess
+
 import pytest
 
-from driver import eventually
+from driver import PROGRAM, REPOSITORY, eventually
 from people import SLOW
 from test_cluster import await_image, bring_up, in_rehearsal
 from visitor import PASSWORD, Visitor
@@ -101,4 +105,16 @@ def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alic
     assert operator.settled(600) is None
     for name in ("lab", "control"):
         alice("down", "-c", name, "--delete-data", "--yes")
+    assert account.inventory() == []
+
+
+@in_rehearsal
+@pytest.mark.parametrize("size", ["desktop", "phone"])
+def test_a_browser_goes_from_the_wizard_to_a_cloud_cluster_and_back_to_nothing(alice, account, boots, size):
+    with subprocess.Popen([PROGRAM, "web", "--json", "--listen", "0"], stdout=subprocess.PIPE, env=alice.env) as server:
+        try:
+            subprocess.run(["npx", "playwright", "test", "cloud.spec.js", "--project", size], cwd=REPOSITORY / "web",
+                           env={**os.environ, "CLOUD_LINK": json.loads(server.stdout.readline())["link"]}, check=True)
+        finally:
+            server.terminate()
     assert account.inventory() == []
