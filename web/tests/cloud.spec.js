@@ -16,7 +16,7 @@ test("the wizard prices every template on AWS, and makes a cluster there", async
   await pi.fill("Or a model", "c7i.larg");
   await pi.sees("c7i.large");
   await pi.review("cloud-wizard-failing");
-  await pi.fill("Or a model", "c7i.large");
+  await pi.fill("Model", "c7i.large");
   await pi.fill("Room for files, GB", "8");
   await pi.press("Edit as text");
   const text = pi.page.getByLabel("The cluster file's text");

@@ -190,7 +190,7 @@ export function Picture({ cluster, live }: { cluster: Cluster; live?: Live }): J
             ?.toSorted((a, b) => byName(a.name, b.name))
             .map(tile)
         ) : (
-          <Part name="head" state={head} note="It runs the queue, and starts nodes" />
+          <Part name="head" state={head} note="The machine for the queue, which starts the nodes" />
         )}
         <Part
           name="Files"
@@ -206,7 +206,7 @@ export function Picture({ cluster, live }: { cluster: Cluster; live?: Live }): J
         <Part
           name="Network"
           state={network}
-          note={cluster.address ? `Private, with one door at ${cluster.address}` : "Private to this cluster"}
+          note={live && cluster.address ? `Private, with one door at ${cluster.address}` : "Private to this cluster"}
         />
       </div>
       {shown.map((name) => (

@@ -106,7 +106,7 @@ function Kinds({ answers, change }: { answers: Answers; change: (next: Answers) 
               <input {...bind("max")} inputMode="numeric" />
             </Field>
             {cloud && (
-              <Field label="Or a model">
+              <Field label={typed ? "Model" : "Or a model"}>
                 <input {...bind("type")} {...verbatim} placeholder="c7g.4xlarge" />
               </Field>
             )}
