@@ -9,3 +9,6 @@ dependencies:
   - flask-cors
   - boto3
   - apptainer
+  - jupyterlab
+  - dask-jobqueue
+  - cryptography

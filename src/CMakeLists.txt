@@ -17,6 +17,7 @@ muster_module(boot USES ports os
                     debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service muster-web.service usage.sh)
 muster_module(accounts USES ports os EMBED homes.sh evict.sh)
 muster_module(delivery USES ports os EMBED copy.sh)
+muster_module(software USES ports EMBED software.sh notebook.sh notebook.py)
 muster_module(jobscript USES model)
 muster_module(policy USES model)
 muster_module(sim USES policy LIBRARIES ZLIB::ZLIB)
@@ -24,12 +25,16 @@ muster_module(importer USES model)
 muster_module(store USES model LIBRARIES SQLiteCpp EMBED schema_1.sql)
 muster_module(control USES jobscript policy ports store LIBRARIES spdlog::spdlog)
 muster_module(openapi USES base EMBED ${MUSTER_WEB}/openapi.json)
-muster_module(api USES control openapi os)
+muster_module(api USES control openapi os software)
 muster_module(gateway USES openapi ports os LIBRARIES spdlog::spdlog
               EMBED ${MUSTER_WEB}/index.html ${MUSTER_WEB}/icon.svg ${MUSTER_WEB}/app.js ${MUSTER_WEB}/app.css
                     ${MUSTER_WEB}/xterm.js ${MUSTER_WEB}/xterm.css)
-muster_module(cli USES gateway importer jobscript sim policy ports os LIBRARIES CLI11::CLI11
-              EMBED completion.bash completion.fish completion.zsh benchmark.sh selftest.sh software.sh look_up.sh)
+muster_module(cli USES gateway importer jobscript sim software policy ports os LIBRARIES CLI11::CLI11
+              EMBED completion.bash completion.fish completion.zsh benchmark.sh selftest.sh look_up.sh)
+# These wait for others, and take long to optimise.
+foreach(target muster_cli muster_importer)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
 add_executable(muster main.cpp)

@@ -16,6 +16,11 @@ def pytest_configure():
         raise pytest.UsageError("run the tests through scripts/isolated.sh, as `make test` does")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("rehearsal") and not os.environ.get("REHEARSAL"):
+        pytest.skip("left to `make rehearse`")
+
+
 @pytest.fixture(scope="session")
 def installed():
     """A copy that any user can run, wherever the checkout is."""

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import http.client
 import json
+import os
 import re
 import ssl
 import subprocess
@@ -136,6 +137,12 @@ class Terminal:
         with contextlib.suppress(websocket.WebSocketConnectionClosedException, ConnectionError):
             while self.socket.recv():
                 pass
+
+
+def browse(name, link, size="desktop"):
+    """Runs one of the tests in web/tests that begin at a link."""
+    subprocess.run(["npx", "playwright", "test", f"{name}.spec.js", "--project", size], cwd=REPOSITORY / "web",
+                   env={**os.environ, "LINK": link, "OUTPUT": name}, check=True)
 
 
 @contextlib.contextmanager

@@ -2,8 +2,9 @@ import { defineConfig, devices } from "@playwright/test";
 
 export default defineConfig({
   testDir: "tests",
-  testIgnore: process.env.CLOUD_LINK ? [] : "cloud.spec.js",
-  outputDir: "../build/browser",
+  // These two are run by tests in Python, which make what they need.
+  testIgnore: process.env.LINK ? [] : ["cloud.spec.js", "notebook.spec.js"],
+  outputDir: `../build/browser/${process.env.OUTPUT ?? "own"}`,
   timeout: 600_000,
   expect: { timeout: 60_000 },
   workers: 1,

@@ -47,6 +47,9 @@ Handlers file_handlers();
 Handlers people_handlers();
 Handlers secret_handlers();
 Handlers node_handlers();
+Handlers notebook_handlers();
+/// Passes a request on to the caller's JupyterLab.
+Response answer_notebook(const Call& call);
 Response answer_webdav(const Call& call);
 
 inline constexpr std::int64_t most_rows = 1'000'000;

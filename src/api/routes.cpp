@@ -11,7 +11,7 @@ namespace {
 Handlers all_handlers() {
   Handlers all;
   for (auto some : {cluster_handlers(), job_handlers(), file_handlers(), people_handlers(), secret_handlers(),
-                    node_handlers()})
+                    node_handlers(), notebook_handlers()})
     all.merge(some);
   return all;
 }
@@ -52,6 +52,7 @@ Response answer_user(const Services& services, os::http::Request& request) {
   const auto& caller = admitted(*roster, credential, services.cluster.now());
   const auto actor = request.header(actor_header);
   Call call{services, request, caller, credential, credential || actor.empty() ? caller.user : actor};
+  if (request.path.starts_with(openapi::notebook_root)) return answer_notebook(call);
   if (request.path.starts_with(openapi::webdav_root)) {
     if (request.method != "PUT") request.load(65536);
     if (request.method == "PUT" || request.method == "GET") services.controller.note_login();

@@ -129,7 +129,7 @@ std::string rounded(const Json& value) {
 void report_heats(const Context& context, const Json& results) {
   std::vector<Measure> measures{
       {"group", "GROUP"}, {"nodes", "NODES"}, {"ranks", "RANKS"}, {"usd_per_hour", "$/HOUR"}};
-  measures.append_range(
+  std::ranges::copy(
       context.arguments.operands.empty()
           ? std::vector<Measure>{{"hpl_gflops", "GFLOP/S", "Speed: HPL, in GFLOP/s"},
                                  {"tflop_per_usd", "TFLOP/$", "For the money: TFLOP for a dollar"},
@@ -138,7 +138,8 @@ void report_heats(const Context& context, const Json& results) {
                                  {"network_gbit_per_s", "GBIT/S"},
                                  {"processor", "PROCESSOR"}}
           : std::vector<Measure>{{"seconds", "SECONDS", "Seconds for a run (less is better)"},
-                                 {"usd", "$/RUN", "Dollars for a run (less is better)"}});
+                                 {"usd", "$/RUN", "Dollars for a run (less is better)"}},
+      std::back_inserter(measures));
   std::vector<Strings> rows(results.size() + 1);
   std::vector<Chart> charts;
   for (const auto& measure : measures) {

@@ -34,6 +34,7 @@ int simulate(Context& context);
 int benchmark(Context& context);
 int node_fail(Context& context);
 int web(Context& context);
+int notebook(Context& context);
 int software_add(Context& context);
 int software_list(Context& context);
 int software_remove(Context& context);

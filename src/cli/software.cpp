@@ -6,24 +6,10 @@
 #include "cli/commands.h"
 #include "cli/job_client.h"
 #include "cli/terminal.h"
-#include "embedded/cli.h"
+#include "software/scripts.h"
 
 namespace muster::cli {
 namespace {
-
-using Values = std::map<std::string, std::string>;
-
-std::string software_script(const std::string& action, Values values = {}) {
-  values.insert({{"action", action},
-                 {"trees", layout::software},
-                 {"kind", ""},
-                 {"name", ""},
-                 {"request", ""},
-                 {"arch", ""},
-                 {"channels", ""},
-                 {"commands", ""}});
-  return render_script(embedded::software_sh, std::move(values));
-}
 
 struct Installed {
   std::string what;
@@ -33,7 +19,7 @@ struct Installed {
 /// By NAME/VERSION.
 std::map<std::string, Installed> installed_on(const Context& context, const Site& site) {
   std::map<std::string, Installed> all;
-  const auto listing = os::output_of(context.ssh(site).command("bash -s"), software_script("list"));
+  const auto listing = os::output_of(context.ssh(site).command("bash -s"), software::script("list"));
   for (const auto line : lines(listing)) {
     if (const auto fields = split(line, "\t"); fields.size() == 4) {
       auto& module = all[std::string(fields[1])];
@@ -55,8 +41,7 @@ std::string checked_word(const std::string& word, std::string_view what) {
   return word;
 }
 
-/// For the script, but for the packages themselves.
-Values wish_of(const Context& context) {
+software::Wish wish_of(const Context& context) {
   const auto& packages = context.arguments.operands;
   const auto& first = packages.at(0);
   for (const auto& each : packages) {
@@ -74,15 +59,8 @@ Values wish_of(const Context& context) {
   // Of "bioconda::samtools>=1.20", "hdf5@1.14+mpi" and "docker://example.org/lab/solver:2".
   std::string name(split(split(first, "::").back(), container ? "/" : "\n").back());
   name.erase(std::min(name.find_first_of(container ? ":@." : " =<>!~[@+%^"), name.size()));
-  Values wish{
-      {"kind", spack       ? "spack"
-               : container ? "container"
-                           : "conda"},
-      {"name", checked_word(context.arguments.value("name").value_or(lower(name)), "a module's name")},
-      {"channels", fmt::format("{}", fmt::join(channels, " "))},
-      {"commands", fmt::format("{}", fmt::join(commands, " "))}};
-  wish["request"] = digest(dump(wish) + dump(packages));
-  return wish;
+  name = checked_word(context.arguments.value("name").value_or(lower(name)), "a module's name");
+  return {spack ? "spack" : container ? "container" : "conda", name, packages, channels, commands};
 }
 
 /// Nodes of a local cluster all have this machine's, whatever they rehearse.
@@ -99,13 +77,12 @@ Strings architectures_for(const Context& context, const Site& site) {
 }  // namespace
 
 int software_add(Context& context) {
-  auto wish = wish_of(context);
+  const auto wish = wish_of(context);
   const auto site = context.running_site();
   // All are queued first, so that they go on if this command is cut off.
   Strings jobs;
   for (const auto& arch : architectures_for(context, site)) {
-    wish["arch"] = arch;
-    JobScript script(context, "software", software_script("add", wish));
+    JobScript script(context, "software", software::script("add", wish, arch));
     script.setting.arguments = context.arguments.operands;
     script.options.insert(script.options.begin(),
                           {"--dependency=singleton", "--exclusive", "--mem=0", "--output=.software-%j.log"});
@@ -114,12 +91,12 @@ int software_add(Context& context) {
   }
   for (const auto& id : jobs) {
     if (follow_job(context, site, id, {.output = STDERR_FILENO}).at("jobs").at(0).at("state") != "completed")
-      throw Error(fmt::format("{} was not installed", wish.at("name")),
+      throw Error(fmt::format("{} was not installed", wish.name),
                   fmt::format("`muster why {}` says how its job ended.", id));
     os::run(context.ssh(site).command(fmt::format("rm -f .software-{}.log", id)));
   }
-  const auto record = os::output_of(context.ssh(site).command(
-      fmt::format("cut -f 1 {}/*/records/{}", layout::software, wish.at("request"))));
+  const auto record = os::output_of(
+      context.ssh(site).command(fmt::format("cut -f 1 {}/*/records/{}", layout::software, wish.key())));
   const auto module = printable(split(record, "\n")[0]);
   context.report({{"module", module}}, [&] { fmt::print("Use it with: module load {}\n", module); });
   return 0;
@@ -153,7 +130,7 @@ int software_remove(Context& context) {
                     all.empty() ? "" : suggest(wanted, all));
   context.confirm(fmt::format("Jobs that use {} will fail.", listed(doomed)), "Remove it?");
   const auto result = os::run(context.ssh(site).command(fmt::format("bash -s {}", fmt::join(words, " "))),
-                              software_script("remove"), 1h);
+                              software::script("remove"), 1h);
   if (result.status != 0) throw Error("removing it failed: " + printable(trim(result.err)));
   context.report({{"removed", doomed}}, [&] { fmt::print("Removed {}.\n", listed(doomed)); });
   return 0;

@@ -1,3 +1,5 @@
+#include "cli/web.h"
+
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -71,8 +73,9 @@ gateway::Options options_in(const Context& context) {
   return options;
 }
 
-void hand_over_link(const Context& context, const std::string& url, const std::string& fingerprint) {
-  const auto link = gateway::one_time_link(context.backends.home, url);
+void hand_over_link(const Context& context, const std::string& url, const std::string& place,
+                    const std::string& fingerprint) {
+  const auto link = gateway::one_time_link(context.backends.home, url) + place;
   if (context.arguments.has("json")) {
     fmt::print("{}\n", dump({{"url", url},
                              {"link", link},
@@ -134,21 +137,25 @@ int deploy(Context& context) {
 
 }  // namespace
 
-int web(Context& context) {
-  if (context.arguments.has("deploy")) return deploy(context);
+void open_app(const Context& context, const std::string& place) {
   const auto options = options_in(context);
-  const auto is_plain = [](const auto& option) { return option.first == "json" || option.first == "yes"; };
+  const auto given = [&](const char* option) { return context.arguments.has(option); };
   if (const auto running = gateway::announced(options.home);
-      !running.empty() && std::ranges::all_of(context.arguments.options, is_plain)) {
-    hand_over_link(context, running[0], "");
-    return 0;
-  }
+      !running.empty() &&
+      std::ranges::none_of(std::array{"listen", "allow", "name", "certificate", "acme"}, given))
+    return hand_over_link(context, running[0], place, "");
   gateway::serve(options, [&](const std::string& url, const std::string& fingerprint) {
-    hand_over_link(context, url, fingerprint);
+    hand_over_link(context, url, place, fingerprint);
     fmt::print(stderr,
                "`muster web` in another terminal gives a new link. Ctrl-C closes the app, and leaves "
                "clusters as they are.\n");
   });
+}
+
+int web(Context& context) {
+  if (context.arguments.has("deploy")) return deploy(context);
+  open_app(context);
+  return 0;
 }
 
 }  // namespace muster::cli

@@ -27,6 +27,7 @@ Response respond(State& state, os::http::Request& request) {
   static const auto handlers = [] {
     auto all = session_handlers();
     all.merge(cluster_handlers());
+    all["open_notebook"] = open_notebook;
     return all;
   }();
   check_host(state.options, request);
@@ -89,6 +90,11 @@ void serve(const Options& options, const std::function<void(const std::string&, 
     front.unwrap = [&secure](os::Fd socket) { return secure.unwrap(std::move(socket)); };
   }
   State state(actual);
+  state.notebook_ports.emplace(actual, front, [&](os::http::Request& request, const std::string& site_id) {
+    check_host(actual, request);
+    Visit visit(state, request);
+    return pass_notebook_on(visit, site_id);
+  });
   [[maybe_unused]] const auto announcement = announce(actual.home, url_of(actual));
   ready(url_of(actual), fingerprint);
   os::http::serve(listener, [&](auto& request) { return respond_and_count(state, request); },

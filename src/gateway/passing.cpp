@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gateway/guards.h"
+#include "os/web.h"
 
 namespace muster::gateway {
 namespace {
@@ -81,6 +82,47 @@ Response pass_on(Visit& visit, const openapi::Operation& operation) {
   if (request.method != "GET" &&
       (operation.access == openapi::Access::admin || operation.access == openapi::Access::self))
     state.fleet.roster(*site);
+  return response;
+}
+
+Response open_notebook(Visit& visit) {
+  const auto site = named_site(visit);
+  return redirect(
+      fmt::format("{}{}{}/{}/lab", visit.origin_at(visit.state.notebook_ports.value().of(site->id)),
+                  openapi::notebook_root, site->spec.name, os::web::escape(visit.names.at("job"))));
+}
+
+Response pass_notebook_on(Visit& visit, const std::string& site_id) {
+  const auto& asked = visit.request;
+  const bool navigates = asked.method == "GET" && asked.header("sec-fetch-dest") == "document";
+  const auto parts = split(asked.path, "/");
+  std::string place;
+  auto response = os::http::or_refusal([&] {
+    if (!navigates) check_origin(visit);
+    visit.state.requests.take(visit.who());
+    const auto clusters = visit.state.fleet.clusters();
+    const auto found =
+        std::ranges::find(clusters, site_id, [](const auto& entry) { return entry.second->id; });
+    // A service worker would stay when the port has become another cluster's.
+    if (found == clusters.end() || parts.size() < 4 || asked.headers.contains("service-worker") ||
+        !asked.path.starts_with(fmt::format("{}{}/", openapi::notebook_root, found->second->spec.name)))
+      throw not_found("this port serves only notebooks");
+    visit.names["cluster"] = found->first;
+    place = fmt::format("#/clusters/{}/jobs/{}", found->first, os::web::escape(parts[3]));
+    const auto request =
+        vouched(visit, *found->second,
+                "accept accept-encoding connection content-type if-modified-since if-none-match range "
+                "sec-websocket-key sec-websocket-protocol sec-websocket-version upgrade");
+    auto answer = os::http::forward(visit.state.fleet.connect(*found->second), request);
+    // Above all no cookie, which would count for the app's port too.
+    keep_only(answer.headers,
+              "accept-ranges cache-control content-disposition content-encoding content-range "
+              "content-security-policy etag last-modified location");
+    return answer;
+  });
+  // The app can sign them in, and say what has become of the job.
+  if (navigates && response.status >= 400 && response.type == "application/json")
+    return redirect(fmt::format("{}/{}", visit.origin_at(visit.state.options.port), place));
   return response;
 }
 

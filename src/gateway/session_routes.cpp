@@ -7,10 +7,6 @@
 namespace muster::gateway {
 namespace {
 
-Response redirect(const std::string& place) {
-  return {.status = 303, .type = "text/plain", .headers = {{"location", place}}};
-}
-
 /// Those of every cluster, by name.
 std::map<std::string, SignIn> ways_in(State& state) {
   auto ways = state.options.own ? state.options.own->spec.web.sign_in : std::map<std::string, SignIn>{};

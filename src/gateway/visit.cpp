@@ -64,6 +64,11 @@ std::string Visit::origin() const {
   return (state.options.uses_tls() ? "https://" : "http://") + lower(request.header("host"));
 }
 
+std::string Visit::origin_at(std::uint16_t port) const {
+  return fmt::format("{}://{}:{}", state.options.uses_tls() ? "https" : "http",
+                     split(request.header("host"), ":")[0], port);
+}
+
 bool Visit::is_operator() {
   if (!identity || identity->has_link) return identity.has_value();
   const auto& own = state.options.own;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/notebooks.h"
 #include "gateway/operations.h"
 #include "gateway/outside.h"
 #include "gateway/secrets.h"
@@ -9,6 +10,10 @@ namespace muster::gateway {
 
 using os::http::json_response;
 using os::http::Response;
+
+inline Response redirect(const std::string& place) {
+  return {.status = 303, .type = "text/plain", .headers = {{"location", place}}};
+}
 
 /// What a session or a token stands for. Whether a credential still holds is asked each time it is used.
 struct Identity {
@@ -31,6 +36,7 @@ struct State {
   const Options& options;
   Fleet fleet{options};
   Operations operations{fleet};
+  std::optional<NotebookPorts> notebook_ports;
   Secrets<Identity> sessions{24h * 14, 50'000};
   /// By Authorization header. WebDAV sends the password each time, and checking it is slow by design.
   Secrets<Identity> passwords{10min, 10'000};
@@ -69,6 +75,7 @@ class Visit {
   Json body() const { return parse_untrusted(request.body); }
   /// This server's, as the browser knows it.
   std::string origin() const;
+  std::string origin_at(std::uint16_t port) const;
 
   // These ask the controllers, so a removal counts at once.
 

@@ -33,6 +33,8 @@ struct Match {
 inline constexpr std::string_view root = "/api/v1";
 /// Then a cluster's name. OpenAPI cannot describe WebDAV's methods.
 inline constexpr std::string_view webdav_root = "/dav/";
+/// Then the cluster and the job. Browsers reach it on another port than the API.
+inline constexpr std::string_view notebook_root = "/notebook/";
 
 /// Throws `not_found`.
 Match match(const std::string& method, const std::string& path);

@@ -152,6 +152,17 @@ operations:
     query: {"stream?": output|errors, "from?": integer}
     reply: bytes
 
+  GET /api/v1/clusters/{cluster}/notebooks:
+    {id: list_notebooks, access: member, summary: Your own jobs of JupyterLab, reply: {notebooks: [{job: Job, ready: boolean}]}}
+  POST /api/v1/clusters/{cluster}/notebooks:
+    id: start_notebook
+    access: member
+    summary: Queue a job of JupyterLab. `memory` is written like 8G, and `idle` like 30m, which is the default.
+    body: {"cpus?": integer, "gpus?": integer, "memory?": string, "group?": string, "idle?": string}
+    reply: {id: string}
+  GET /api/v1/clusters/{cluster}/notebooks/{job}:
+    {id: open_notebook, access: member, gateway: true, summary: Sends a browser to your JupyterLab, status: 303}
+
   GET /api/v1/clusters/{cluster}/folder:
     id: list_folder
     access: member

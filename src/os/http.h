@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "os/file.h"
 
-/// HTTP/1.1 over connected stream sockets. Every response has a Content-Length.
+/// HTTP/1.1 over connected stream sockets.
 namespace muster::os::http {
 
 inline constexpr std::size_t request_limit = 16U << 20;
@@ -46,6 +46,7 @@ struct Response {
   std::string type = "application/json";
   Headers headers{};
   std::uint64_t length = 0;
+  bool chunked = false;                         ///< so the length of `stream` is not known
   Source stream{};                              ///< `length` bytes, in place of `body`
   std::function<void(int socket)> take_over{};  ///< in place of all the above
 };

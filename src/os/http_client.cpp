@@ -25,10 +25,7 @@ Response ask(Wire& wire, const Request& request) {
     if (asks_first) {
       if (auto early = wire.read_response(); early.status != 100) return early;
     }
-    const auto write_chunk = [&](std::string_view piece) {
-      wire.write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
-    };
-    if (chunked) request.unread(write_chunk), write_chunk("");
+    if (chunked) wire.write_chunks(request.unread);
     if (!chunked && request.unread) request.unread([&](std::string_view piece) { wire.write(piece); });
   } catch (const Error&) {
     // A server that refuses early closes before the whole request is written, and its reason is worth more.
@@ -68,16 +65,18 @@ Response forward(Fd socket, const Request& request) {
     throw no_answer(request, error);
   }
   if (response.status == 101 && request.headers.contains("upgrade")) {
-    const Headers headers{{"connection", "upgrade"},
-                          {"upgrade", "websocket"},
-                          {"sec-websocket-accept", response.headers["sec-websocket-accept"]}};
+    Headers headers{{"connection", "upgrade"}, {"upgrade", "websocket"}};
+    for (const char* name : {"sec-websocket-accept", "sec-websocket-protocol"}) {
+      if (response.headers.contains(name)) headers[name] = response.headers[name];
+    }
     response.take_over = [upstream, wire, headers](int client) {
       Wire(client, 0s).write_head("HTTP/1.1 101 Switching Protocols", headers, wire->take_surplus());
       relay(client, upstream->get());
     };
   } else {
-    response.stream = [upstream, wire, length = response.length](const Sink& sink) {
-      wire->read_body(length, sink);
+    response.stream = [upstream, wire, length = response.length,
+                       chunked = response.chunked](const Sink& sink) {
+      chunked ? wire->read_chunks(sink) : wire->read_body(length, sink);
     };
   }
   return response;

@@ -26,14 +26,20 @@ void send(const Wire& wire, Response response, const Limits& limits, bool goes_o
   auto& headers = response.headers;
   if (limits.front != nullptr) headers.insert(limits.front->headers.begin(), limits.front->headers.end());
   headers.erase("content-length");
-  // As enrol.sh spells it.
-  headers["Content-Length"] = std::to_string(response.stream ? response.length : response.body.size());
+  if (response.chunked) {
+    headers["transfer-encoding"] = "chunked";
+  } else {
+    // As enrol.sh spells it.
+    headers["Content-Length"] = std::to_string(response.stream ? response.length : response.body.size());
+  }
   headers["content-type"] = response.type;
   headers["connection"] = goes_on ? "keep-alive" : "close";
   const auto reason = boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(response.status));
   wire.write_head(fmt::format("HTTP/1.1 {} {}", response.status, std::string_view(reason)), headers,
                   with_body ? response.body : std::string_view());
-  if (response.stream && with_body) response.stream([&](std::string_view piece) { wire.write(piece); });
+  if (!response.stream || !with_body) return;
+  response.chunked ? wire.write_chunks(response.stream)
+                   : response.stream([&](std::string_view piece) { wire.write(piece); });
 }
 
 /// False if the connection is over.

@@ -122,7 +122,8 @@ Response Wire::read_response() {
   return {.status = static_cast<int>(parser.get().result_int()),
           .type = parser.get()[beast::http::field::content_type],
           .headers = headers_in(parser.get()),
-          .length = parser.content_length().value_or(0)};
+          .length = parser.content_length().value_or(0),
+          .chunked = parser.chunked()};
 }
 
 void Wire::read_body(std::uint64_t length, const Sink& sink) {
@@ -161,6 +162,13 @@ void Wire::write(std::string_view bytes) const {
     if (count <= 0) throw broken(count);
     bytes.remove_prefix(count);
   }
+}
+
+void Wire::write_chunks(const Source& body) const {
+  body([&](std::string_view piece) {
+    if (!piece.empty()) write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
+  });
+  write("0\r\n\r\n");
 }
 
 void Wire::write_head(const std::string& first_line, const Headers& headers, std::string_view body) const {

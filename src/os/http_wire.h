@@ -29,6 +29,7 @@ class Wire {
   std::string take_surplus() { return std::exchange(buffer_, {}); }
 
   void write(std::string_view bytes) const;
+  void write_chunks(const Source& body) const;
   void write_head(const std::string& first_line, const Headers& headers, std::string_view body = {}) const;
 
  private:

@@ -105,6 +105,8 @@ inline constexpr std::array commands{"qsub", "qstat", "qdel"};
 /// On the head: where qsub has scripts read. Below 1024, so that no user can answer in the controller's
 /// place.
 inline constexpr std::uint16_t qsub_port = 468;
+/// Notebooks are served on so many ports after the web app's.
+inline constexpr int notebook_ports = 20;
 
 }  // namespace layout
 

@@ -15,8 +15,6 @@ from people import KIND, SLOW, THOROUGH
 
 pytestmark = pytest.mark.xdist_group("boots")
 
-in_rehearsal = pytest.mark.skipif(not THOROUGH, reason="left to `make rehearse`")
-
 SYSTEMS = {"preinstalled": {"image": "preinstalled-12"}}
 if THOROUGH:
     SYSTEMS |= {"debian-13": {"os": "debian-13"}} if KIND == "qemu" else {"debian-12": {}}
@@ -154,7 +152,7 @@ def test_another_machine_ssh_and_a_closed_laptop(alice, person, account, boots):
     assert [group["name"] for group in alice.json("resume")["groups"]] == ["other"]
 
 
-@in_rehearsal
+@pytest.mark.rehearsal
 def test_home_and_shared_are_on_a_managed_file_system(alice, account, boots, monkeypatch):
     """A guest with a file server takes the place of the mount target: its address, and its security groups."""
     alice.describe(image="preinstalled-12", storage={"data": {"kind": "managed", "size": "8G"}})
@@ -185,7 +183,7 @@ def test_home_and_shared_are_on_a_managed_file_system(alice, account, boots, mon
     assert account.inventory() == []
 
 
-@in_rehearsal
+@pytest.mark.rehearsal
 def test_spot_has_its_price_a_small_budget_shortens_the_lease_and_warnings_go_by_tls(alice, account, boots):
     key, certificate = alice.folder / "key", alice.folder / "certificate"
     subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=mail", "-addext",
@@ -237,7 +235,7 @@ def own_image(account, boots, script):
     return own
 
 
-@in_rehearsal
+@pytest.mark.rehearsal
 def test_a_baked_image_has_the_gpu_and_efa_drivers_for_its_kernel(alice, account, boots):
     bring_up(alice, {"gpu": {"type": "g5.8xlarge", "max": 1}}, boot_timeout="30m", image=own_image(account, boots, """
         rm /usr/bin/nvidia-*
@@ -261,7 +259,7 @@ def test_a_baked_image_has_the_gpu_and_efa_drivers_for_its_kernel(alice, account
     assert "NVIDIA-SMI has failed" in alice("logs", "gpu-1"), "the real program, which finds no GPU here"
 
 
-@in_rehearsal
+@pytest.mark.rehearsal
 def test_a_baked_image_has_the_updates_that_its_source_lacks(alice, account, boots):
     bring_up(alice, image=own_image(
         account, boots, "sed -i '/^Package: rsync$/,/^$/s/^Version: .*/Version: 1/' /var/lib/dpkg/status"))

@@ -1,23 +1,23 @@
 """People and the web app on real boots."""
 
 import json
-import os
 import subprocess
 
 import pytest
 
-from driver import PROGRAM, REPOSITORY, eventually
+from driver import PROGRAM, eventually
 from people import SLOW
-from test_cluster import await_image, bring_up, in_rehearsal
-from visitor import PASSWORD, Visitor
+from test_cluster import await_image, bring_up
+from visitor import PASSWORD, Visitor, browse
 
 pytestmark = pytest.mark.xdist_group("boots")
 
 
 def doors(account):
-    return {(rule["FromPort"], each["CidrIp"])
+    return {(port, each["CidrIp"])
             for group in account.aws("ec2", "describe_security_groups")["SecurityGroups"]
-            if group["GroupName"].endswith("-door") for rule in group["IpPermissions"] for each in rule["IpRanges"]}
+            if group["GroupName"].endswith("-door") for rule in group["IpPermissions"] for each in rule["IpRanges"]
+            for port in range(rule["FromPort"], rule["ToPort"] + 1)}
 
 
 def arrive(link):
@@ -37,7 +37,7 @@ def arrive(link):
 def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boots):
     bring_up(alice, {"small": {"type": "c7i.large", "max": 1}}, web=True)
     alice("allow", "192.0.2.0/24")
-    assert {port for port, _ in doors(account)} == {22, 443} and (443, "192.0.2.0/24") in doors(account)
+    assert {port for port, _ in doors(account)} == {22, *range(443, 464)} and (443, "192.0.2.0/24") in doors(account)
     alice("user", "add", "ada", "--admin")
     alice("user", "add", "bob")
     alice("project", "add", "optics", "bob")
@@ -49,6 +49,10 @@ def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boo
     bob("PUT", "file", b"sent\n", path="/shared/optics/data")
     assert bob.run("hostname; id -Gn; cat /shared/optics/data; ls /home/ada 2>/dev/null").split() == [
         "small-1", "bob", "optics", "sent"]
+    notebooks = bob.ask("GET", "notebooks/1").headers["Location"].split("/notebook/")[0]
+    there = Visitor(notebooks)
+    there.cookies = bob.cookies
+    assert notebooks == bob.url + ":444" and "no such" in there.ask("GET", "/notebook/lab/1/lab").json["error"]
     sudo = f"echo '{PASSWORD}' | sudo -kS -p '' id -un"
     assert ada.run(sudo) == ada.terminal("head").sh(sudo) == "root" and "root" not in bob.run(sudo)
     eventually(lambda: all(node["cpu"] is not None and node["memory"] and node["disk"] is not None for name, node in
@@ -68,7 +72,7 @@ def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boo
     assert {port for port, _ in doors(account)} == {22} and ":443 " not in alice.sh("ss -ltn")
 
 
-@in_rehearsal
+@pytest.mark.rehearsal
 def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alice, person, account, boots):
     small = {"provider": "aws", "image": "preinstalled-12", "storage": {"data": {"size": "8G"}}}
     bring_up(alice, {"small": {"type": "c7i.large", "max": 0}})
@@ -108,13 +112,12 @@ def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alic
     assert account.inventory() == []
 
 
-@in_rehearsal
+@pytest.mark.rehearsal
 @pytest.mark.parametrize("size", ["desktop", "phone"])
 def test_a_browser_goes_from_the_wizard_to_a_cloud_cluster_and_back_to_nothing(alice, account, boots, size):
     with subprocess.Popen([PROGRAM, "web", "--json", "--listen", "0"], stdout=subprocess.PIPE, env=alice.env) as server:
         try:
-            subprocess.run(["npx", "playwright", "test", "cloud.spec.js", "--project", size], cwd=REPOSITORY / "web",
-                           env={**os.environ, "CLOUD_LINK": json.loads(server.stdout.readline())["link"]}, check=True)
+            browse("cloud", json.loads(server.stdout.readline())["link"], size)
         finally:
             server.terminate()
     assert account.inventory() == []

@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 from channel import Channel
-from test_cluster import await_image, bring_up, in_rehearsal
+from test_cluster import await_image, bring_up
 
 pytestmark = pytest.mark.xdist_group("boots")
 
 
-@in_rehearsal
+@pytest.mark.rehearsal
 def test_software_is_a_module_on_the_head_and_on_nodes_and_groups_are_measured(alice, account, boots):
     channel = Channel(alice.folder / "channel")
     channel.make("solver", "2", {"bin/solver": "#!/bin/sh\necho solved on $(hostname)"})

@@ -42,7 +42,7 @@ def test_a_conda_package_is_installed_once_and_is_a_module_in_every_kind_of_job(
     for start in ("#!/bin/bash -eu", "#!/bin/bash -l\n#SBATCH --export=NONE", "#PBS -N solve"):
         assert "2.1 helped data" in muster("run", muster.write("channel/job", f"{start}\nmodule load solver\nsolver\n"))
 
-    for words, status, cause in ((["solver=2.1"], 1, "Remove it first"), (["absent"], 1, "absent"),
+    for words, status, cause in ((["solver=2.1"], 1, "Remove it first"), (["absent"], 1, "does not exist"),
                                  (["solver", "--name", "../x"], 2, "module's name"), (["$(touch x)"], 2, "name"),
                                  (["solver", "a;touch x", "--name", "y"], 1, "not installed")):
         result = muster.attempt("software", "add", *words, *FROM_FOLDER)

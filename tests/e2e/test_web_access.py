@@ -18,7 +18,7 @@ FOR_ANYONE = {"enter", "finish_sign_in", "show_session", "sign_in", "sign_out", 
 FOR_THE_OPERATOR = {"plan", "create_cluster", "show_definition", "edit_cluster", "delete_cluster"}
 # What another member may do, when every job, file and person in the request is ada's.
 FOR_ANOTHER_MEMBER = {"list_clusters", "resume_cluster", "status", "live", "census", "cost", "terminal", "list_jobs",
-                      "submit", "list_projects"}
+                      "submit", "list_projects", "list_notebooks", "start_notebook", "open_notebook"}
 FOR_ADA_ALONE = {"list_folder", "make_folder", "download", "upload", "move_file", "delete_file", "job_output",
                  "add_key",
                  "add_token"}
@@ -40,6 +40,7 @@ def requests(ada):
         "remove_key": {"id": key}, "add_token": {"body": {"name": "new"}}, "remove_token": {"id": token},
         "add_person": {"body": {"user": "new"}}, "add_class_list": {"body": "email\nx@example.org\n"},
         "invite": {"body": {"users": ["ada"]}}, "edit_person": {"body": {"name": "Ada"}},
+        "start_notebook": {"body": {}},
         "set_project": {"body": {"members": ["ada"]}}, "plan": {"body": {"file": FILE}},
         "create_cluster": {"body": {"file": "name: other"}}, "edit_cluster": {"body": {"file": FILE}},
         "set_password": {"body": {"password": PASSWORD, "current": PASSWORD}}}
@@ -82,7 +83,7 @@ def test_every_route_as_nobody_as_another_member_and_as_an_administrator(muster,
     for method, place in (("GET", "roster"), ("POST", "shutdown"), ("POST", "login"), ("POST", "admit"),
                           ("PUT", "cluster"), ("GET", "queue"), ("GET", "jobs/..%2Froster"), ("GET", "../lab/roster")):
         assert lab.ask(method, place).status == 404, place
-    assert [job["user"] for job in bob("GET", "jobs")["jobs"]] == ["bob"]
+    assert [job["user"] for job in bob("GET", "jobs")["jobs"]] == ["bob", "bob"]
     assert "ada" not in json.dumps([bob("GET", "cost"), bob("GET", "jobs", search="ada")])
 
     assert boss.ask("POST", "invitations", {"users": ["researcher"]}).status == 403
@@ -95,7 +96,7 @@ def test_every_route_as_nobody_as_another_member_and_as_an_administrator(muster,
         if name in FOR_THE_OPERATOR | FOR_ADA_ALONE:
             assert status == 403, name
             status = status_of(ada, *request) if name in FOR_ADA_ALONE else 200
-        assert status == 404 if name == "remove_identity" else status < 300, name
+        assert status == 404 if name == "remove_identity" else status < 400, name
         boss.settled()
     actions = [(each["who"], each["what"]) for each in boss("GET", "audit")["actions"]]
     assert {("boss", "removed ada"), ("boss", "paused the cluster"), ("boss", "resumed the cluster"),

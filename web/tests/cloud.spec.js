@@ -3,7 +3,7 @@ import { expect } from "@playwright/test";
 import { test } from "./rig.js";
 
 test("the wizard prices every template on AWS, and makes a cluster there", async ({ arrive }) => {
-  const pi = await arrive(process.env.CLOUD_LINK);
+  const pi = await arrive(process.env.LINK);
   for (const template of ["teaching", "throughput", "mpi", "gpu", "advanced"]) {
     await pi.page.evaluate((place) => (location.hash = place), `#/new/${template}`);
     await expect(pi.page.getByLabel("Where it runs")).toHaveValue("local");

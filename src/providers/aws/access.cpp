@@ -4,14 +4,18 @@
 
 #include "base/addresses.h"
 #include "os/process.h"
+#include "ports/sites.h"
 
 namespace muster::aws {
 namespace {
 
 constexpr std::string_view own_prefix = "the address of machine ";
 
+/// The web app's ports are one rule, since a group may have few.
+int last_port(int port) { return port == 443 ? port + layout::notebook_ports : port; }
+
 Json rules_for(int port, const Allowed& ranges, bool described) {
-  Json rule{{"IpProtocol", "tcp"}, {"FromPort", port}, {"ToPort", port}};
+  Json rule{{"IpProtocol", "tcp"}, {"FromPort", port}, {"ToPort", last_port(port)}};
   for (const auto& [range, why] : ranges) {
     const bool v6 = range.contains(':');
     rule[v6 ? "Ipv6Ranges" : "IpRanges"].push_back(
@@ -24,7 +28,8 @@ Allowed allowed_at(const Resource* door, int port) {
   Allowed allowed;
   if (door == nullptr) return allowed;
   for (const auto& rule : items(door->facts, "ipPermissions")) {
-    if (text(rule, "fromPort") != std::to_string(port) || text(rule, "toPort") != std::to_string(port))
+    if (text(rule, "fromPort") != std::to_string(port) ||
+        text(rule, "toPort") != std::to_string(last_port(port)))
       continue;
     for (const auto& range : items(rule, "ipRanges"))
       allowed[text(range, "cidrIp")] = text(range, "description");

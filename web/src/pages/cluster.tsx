@@ -13,6 +13,7 @@ import { Files } from "./files";
 import { JobPage } from "./job";
 import { Jobs } from "./jobs";
 import { Log } from "./log";
+import { Notebooks, Opening } from "./notebooks";
 import { Overview } from "./overview";
 import { People } from "./people";
 import { Price } from "./price";
@@ -178,6 +179,7 @@ export function ClusterPage(props: Props): JSX.Element {
     "jobs",
     "files",
     "terminal",
+    "notebooks",
     "cost",
     ...(cluster.role === "member" ? [] : ["people", "log"]),
     "account",
@@ -202,6 +204,7 @@ export function ClusterPage(props: Props): JSX.Element {
     if (tab === "jobs") return rest[0] ? <JobPage key={rest[0]} {...shown} id={rest[0]} /> : <Jobs {...shown} />;
     if (tab === "files") return <Files cluster={cluster} parts={rest} />;
     if (tab === "terminal") return null;
+    if (tab === "notebooks") return rest[0] ? <Opening {...shown} id={rest[0]} /> : <Notebooks {...shown} />;
     if (tab === "cost") return <Cost {...shown} />;
     if (tab === "people") return <People cluster={cluster} />;
     return tab === "log" ? <Log cluster={cluster} /> : <Account session={session} cluster={cluster} />;

@@ -9,9 +9,9 @@ arch=@arch@
 IFS=' ' read -ra channels <<<@channels@
 IFS=' ' read -ra commands <<<@commands@
 trees=@trees@
-# Each node has its architecture's tree here, so that a PATH is right wherever it is used.
-tree=/software
-conda=(--root-prefix "$tree/tools/conda" --no-rc --yes --quiet --override-channels --strict-channel-priority)
+# Each node has its architecture's tree here, so that a PATH is right wherever it is used. A member's notebook names another.
+tree=${MUSTER_TREE:-/software}
+conda=(--root-prefix "$tree/tools/conda" --no-rc --yes --override-channels --strict-channel-priority)
 for channel in "${channels[@]}"; do conda+=(--channel "$channel"); done
 
 fail() {
@@ -101,6 +101,8 @@ add() {
   local what="$kind $* ${commands[*]}" module
   [ "${arch:-$HOSTTYPE}" = "$HOSTTYPE" ] || fail "This node is not $arch. Name its architecture with --arch."
   mkdir -p "$tree"/{records,tools,packages,"modules/$name"}
+  exec 9>"$tree/.lock"
+  flock 9
   [ ! -e "$tree/records/$request" ] || return 0
   # What a job that was killed has left.
   prefix=$tree/packages/$name-$request

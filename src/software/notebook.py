@@ -1,0 +1,82 @@
+"""JupyterLab for the controller alone, until it is idle. Jupyter's own timeout never comes while a page is open."""
+
+import contextlib
+import os
+import pathlib
+import secrets
+import signal
+import sys
+import threading
+import time
+from typing import Any
+
+import psutil
+from jupyterlab.labapp import LabApp
+from traitlets.config import Config
+
+# Of one core, beside the server's own use.
+BUSY_SHARE = 0.2
+
+
+class Watch:
+    def __init__(self, idle: int) -> None:
+        self.idle = idle
+        self.used = self.looked = time.time()
+        self.cpu = 0.0
+
+    def note_use(self, **_: object) -> None:
+        self.used = time.time()
+
+    def look(self, server: Any) -> None:
+        cpu, now = 0.0, time.time()
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                cpu += sum(child.cpu_times()[:4])
+        busy = cpu - self.cpu > BUSY_SHARE * (now - self.looked)
+        self.cpu, self.looked = cpu, now
+        kernels = server.kernel_manager
+        if busy or any(kernel["execution_state"] == "busy" for kernel in kernels.list_kernels()):
+            self.note_use()
+        moments = [kernels.last_kernel_activity, server.web_app.settings.get("terminal_last_activity")]
+        self.used = max(self.used, *(moment.timestamp() for moment in moments if moment))
+
+    def run(self, server: Any) -> None:
+        """On a thread of its own, so that a server that hangs ends too."""
+        step = min(self.idle / 4, 15)
+        while time.time() - self.used < self.idle:
+            server.io_loop.add_callback(self.look, server)
+            time.sleep(step)
+        print("JupyterLab ends, because it has been left idle.", flush=True)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(30)
+        os._exit(1)
+
+
+def main(base_url: str, address_file: pathlib.Path, idle: int) -> None:
+    token, watch = secrets.token_hex(24), Watch(idle)
+    config = Config()
+    config.ServerApp.update(base_url=base_url, ip="0.0.0.0", port_retries=1000, allow_remote_access=True,
+                            open_browser=False, log_level="WARN", tornado_settings={"compress_response": True})
+    config.IdentityProvider.token = token
+    # Over TCP, anyone on the node could read what a kernel prints.
+    config.KernelManager.transport = "ipc"
+    config.LabApp.update(news_url=None, check_for_updates_class="jupyterlab.NeverCheckForUpdate")
+    server = LabApp.initialize_server(argv=[], config=config)
+    server.contents_manager.register_post_save_hook(watch.note_use)
+
+    def announce() -> None:
+        address_file.touch(0o600)
+        address_file.write_text(f"{server.port} {token}\n")
+        print("JupyterLab is ready.", flush=True)
+        watch.note_use()
+        threading.Thread(target=watch.run, args=[server], daemon=True).start()
+
+    server.io_loop.add_callback(announce)
+    try:
+        server.start()
+    finally:
+        address_file.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], pathlib.Path(sys.argv[2]), int(sys.argv[3]))

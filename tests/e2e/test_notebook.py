@@ -1,0 +1,101 @@
+"""JupyterLab as a job, installed by real micromamba."""
+
+import gzip
+import json
+import os
+import urllib.parse
+
+import pytest
+import websocket
+
+from channel import Channel
+from driver import eventually
+from visitor import Visitor, browse
+
+# In place of conda-forge, which the tests cannot reach.
+ALIAS = """cd /tmp; usual=$(command -v micromamba); cp $usual micromamba
+printf '#!/bin/bash\\nexec /tmp/micromamba "${@/#conda-forge/file:///shared/conda-forge}"' >alias
+chmod 755 alias; mount --bind alias $usual"""
+BUSY = "import time; time.sleep(12); open('finished', 'w')"
+
+
+@pytest.fixture
+def channel(tmp_path):
+    made = Channel(tmp_path / "conda-forge")
+    for name in ("numpy", "scipy", "pandas", "matplotlib-base"):
+        made.make(name, "1", {f"share/{name}": ""})
+    return made
+
+
+def offer(muster, channel):
+    muster.up(f"small: {{cpus: 2, max: 4, startup: {json.dumps(ALIAS)}}}", idle="5m")
+    muster("cp", channel.folder, ":/shared/")
+
+
+def enter(person, job):
+    """The same browser on the notebooks' port, and the path of that job's server."""
+    eventually(lambda: any(each["ready"] for each in person("GET", "notebooks")["notebooks"]
+                           if each["job"]["id"] == job), 300)
+    place = urllib.parse.urlsplit(person.ask("GET", f"notebooks/{job}").headers["Location"])
+    there = Visitor(f"http://{place.netloc}")
+    there.cookies = dict(person.cookies)
+    return there, place.path.removesuffix("lab")
+
+
+@pytest.mark.rehearsal
+def test_a_cell_runs_on_a_cold_node_for_its_user_alone_and_an_idle_notebook_ends(muster, lab, channel):
+    channel.take("jupyterlab")
+    offer(muster, channel)
+    browse("notebook", muster.json("notebook", "--cpus", "2")["link"])
+    assert [each["module"].split("/")[0] for each in muster.json("software", "list")] == ["jupyterlab"]
+    assert muster.json("notebook")["link"].endswith("/notebooks/2")
+
+    ada, bob = lab.join("ada"), lab.join("bob", "--admin")
+    job = ada("POST", "notebooks", {"memory": "1G"})["id"]
+    server, root = enter(ada, job)
+    assert server.url != ada.url and ada.ask("GET", root + "api/status").status == 404
+    page = server.ask("GET", root + "lab", headers={"Accept-Encoding": "gzip"})
+    assert b"JupyterLab" in gzip.decompress(page.body) and "Set-Cookie" not in page.headers
+    assert server.ask("GET", "status").status == 404
+    for other, status in ((bob.cookies, 503), (lab.cookies, 503), ({}, 401)):
+        stranger = server.another()
+        stranger.cookies = other
+        assert stranger.ask("GET", root + "api/status").status == status
+        assert stranger.ask("GET", root + "lab", headers={"Sec-Fetch-Dest": "document"}).headers["Location"] == (
+            f"{ada.url}/#/clusters/lab/jobs/{job}")
+    for headers in ({"Origin": ada.url}, {"Sec-Fetch-Site": "same-site"}):
+        assert server.ask("POST", root + "api/kernels", headers=headers).status == 403
+    assert server.ask("GET", root + "lab", headers={"Service-Worker": "script"}).status == 404
+    assert ada.ask("GET", "status", headers={"Origin": server.url}).status == 403
+    port = ada("GET", "file", path=f".muster/notebooks/{job}").split()[0].decode()
+    node = ada("GET", f"jobs/{job}")["jobs"][0]["nodes"][0]
+    assert bob.terminal().sh(f"curl -so /dev/null -w %{{http_code}} {node}:{port}{root}api/contents") == "403"
+    large = os.urandom(3 << 20)
+    ada("PUT", "file", large, path="a b+é")
+    assert server("GET", root + "files/a%20b%2B%C3%A9") == large
+    ada("DELETE", f"jobs/{job}")
+
+    job = ada("POST", "notebooks", {"idle": "8s"})["id"]
+    server, root = enter(ada, job)
+    kernel = server("POST", root + "api/kernels")["id"]
+    socket = websocket.create_connection(f"{server.url.replace('http', 'ws')}{root}api/kernels/{kernel}/channels",
+                                         header=server.proof(), origin=server.url)
+    socket.send('{"channel": "shell", "parent_header": {}, "metadata": {}, "header": {"msg_id": "1", "session": "1", '
+                f'"version": "5.3", "msg_type": "execute_request"}}, "content": {{"code": "{BUSY}", "silent": true}}}}')
+    # As an open page asks.
+    eventually(lambda: server.ask("GET", root + "api/contents").status == 503, 120)
+    eventually(lambda: ada("GET", f"jobs/{job}")["counts"] == {"completed": 1})
+    assert b"left idle" in ada("GET", f"jobs/{job}/output") and ada.ask("GET", "file", path="finished").status == 200
+
+
+def test_a_member_installs_into_their_home_and_a_wrong_size_is_refused(muster, lab, channel):
+    channel.make("jupyterlab", "0", {"share/jupyterlab": ""})
+    offer(muster, channel)
+    ada = lab.join("ada")
+    job = ada("POST", "notebooks", {})["id"]
+    eventually(lambda: ada("GET", f"jobs/{job}")["ended"], 120)
+    assert ada.run("ls .muster/software/*/modules/jupyterlab") == "0.lua" and muster.json("software", "list") == []
+    for options, cause in ((["--cpus", "many"], "cpus must be"), (["--cpus", "99"], "99"), (["--memory", "1M"], "500M"),
+                           (["--idle", "1s"], "idle must be"), (["--group", "huge"], "huge"), (["--gpus", "1"], "gpu")):
+        result = muster.attempt("notebook", *options)
+        assert result.returncode == 2 and cause in result.stderr, result.stderr
