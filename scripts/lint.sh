@@ -12,8 +12,8 @@ files -name '*.lua' | xargs -0 luacheck --quiet --std lua51 --read-globals slurm
   --globals slurm_job_submit slurm_job_modify slurm_jobcomp_log_record --
 files -name '*.zsh' | xargs -0 -n 1 zsh -n
 files -name '*.fish' | xargs -0 -n 1 fish --no-execute
-/usr/bin/python3 -m flake8 --max-line-length 120 bench scripts tests tests/aws/boots/guest/nspawn/usr/{sbin/mount.nfs,local/sbin/*}
-/usr/bin/python3 -m mypy --strict --ignore-missing-imports --cache-dir "$build/mypy" bench scripts
+/usr/bin/python3 -m flake8 --max-line-length 120 bench examples scripts src tests tests/aws/boots/guest/nspawn/usr/{sbin/mount.nfs,local/sbin/*}
+/usr/bin/python3 -m mypy --strict --ignore-missing-imports --cache-dir "$build/mypy" bench examples scripts src
 (
   cd web
   npx tsc

@@ -1,4 +1,7 @@
 #include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <future>
 
 #include "api/files.h"
 #include "api/views.h"
@@ -81,18 +84,33 @@ Response start_notebook(const Call& call) {
   return json_response({{"id", call.cluster.scheduler.submit(submission)}});
 }
 
+/// Ends a WebSocket once `check` throws.
+std::function<void(int)> while_allowed(std::function<void(int)> converse, std::function<void()> check) {
+  return [converse = std::move(converse), check = std::move(check)](int socket) {
+    auto over = std::async(std::launch::async, converse, socket);
+    try {
+      while (over.wait_for(500ms) == std::future_status::timeout) check();
+    } catch (const Error&) {
+      ::shutdown(socket, SHUT_RDWR);
+    }
+  };
+}
+
 }  // namespace
 
 Response answer_notebook(const Call& call) {
   const auto parts = split(std::string_view(call.request.path).substr(openapi::notebook_root.size()), "/");
   const auto jobs = open_notebooks(call);
   const auto job = std::ranges::find(jobs, parts.size() > 1 ? parts[1] : "", &Job::label);
-  const auto server = job == jobs.end() ? std::nullopt : server_of(call, *job);
-  if (!server) throw unavailable("you have no such notebook that is running");
+  if (job == jobs.end()) return json_response(Json::parse(openapi::notebook_gone), 410);
+  const auto server = server_of(call, *job);
+  if (!server) throw unavailable("JupyterLab is not ready");
   auto request = call.request;
   std::erase_if(request.headers, [](const auto& header) { return header.first.starts_with("muster-"); });
   request.headers["authorization"] = "token " + server->token;
-  return os::http::forward(os::connect_tcp(server->address, server->port), request);
+  auto response = os::http::forward(os::connect_tcp(server->address, server->port), request);
+  if (response.take_over) response.take_over = while_allowed(response.take_over, call.caller_check());
+  return response;
 }
 
 Handlers notebook_handlers() {

@@ -147,8 +147,8 @@ void open_app(const Context& context, const std::string& place) {
   gateway::serve(options, [&](const std::string& url, const std::string& fingerprint) {
     hand_over_link(context, url, place, fingerprint);
     fmt::print(stderr,
-               "`muster web` in another terminal gives a new link. Ctrl-C closes the app, and leaves "
-               "clusters as they are.\n");
+               "`muster web` in another terminal gives a new link. Ctrl-C closes the app and the way to "
+               "notebooks, and leaves clusters and jobs as they are.\n");
   });
 }
 

@@ -90,11 +90,14 @@ void serve(const Options& options, const std::function<void(const std::string&, 
     front.unwrap = [&secure](os::Fd socket) { return secure.unwrap(std::move(socket)); };
   }
   State state(actual);
-  state.notebook_ports.emplace(actual, front, [&](os::http::Request& request, const std::string& site_id) {
+  const auto answer_notebook = [&](os::http::Request& request, const std::string& site_id) {
     check_host(actual, request);
     Visit visit(state, request);
     return pass_notebook_on(visit, site_id);
-  });
+  };
+  Strings site_ids;
+  for (const auto& entry : state.fleet.clusters()) site_ids.push_back(entry.second->id);
+  state.notebook_ports.emplace(actual, front, answer_notebook, site_ids);
   [[maybe_unused]] const auto announcement = announce(actual.home, url_of(actual));
   ready(url_of(actual), fingerprint);
   os::http::serve(listener, [&](auto& request) { return respond_and_count(state, request); },

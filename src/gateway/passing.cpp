@@ -113,7 +113,12 @@ Response pass_notebook_on(Visit& visit, const std::string& site_id) {
         vouched(visit, *found->second,
                 "accept accept-encoding connection content-type if-modified-since if-none-match range "
                 "sec-websocket-key sec-websocket-protocol sec-websocket-version upgrade");
+    const auto notebook = fmt::format("{} {} {}", visit.who(), site_id, parts[3]);
+    if (!navigates && visit.state.ended_notebooks.find(notebook))
+      return Response{410, std::string(openapi::notebook_gone)};
     auto answer = os::http::forward(visit.state.fleet.connect(*found->second), request);
+    if (answer.status == 410 && !answer.headers.contains("server"))
+      visit.state.ended_notebooks.put(notebook, true);
     // Above all no cookie, which would count for the app's port too.
     keep_only(answer.headers,
               "accept-ranges cache-control content-disposition content-encoding content-range "

@@ -40,6 +40,9 @@ struct State {
   Secrets<Identity> sessions{24h * 14, 50'000};
   /// By Authorization header. WebDAV sends the password each time, and checking it is slow by design.
   Secrets<Identity> passwords{10min, 10'000};
+  /// By person and job. A forgotten page asks for ever, and passing that on would keep the cluster from
+  /// pausing.
+  Secrets<bool> ended_notebooks{24h * 14, 10'000};
   std::array<std::mutex, 64> password_turns;
   Secrets<Detour> detours{15min, 10'000};
   /// By person, or by address for strangers.

@@ -35,6 +35,9 @@ inline constexpr std::string_view root = "/api/v1";
 inline constexpr std::string_view webdav_root = "/dav/";
 /// Then the cluster and the job. Browsers reach it on another port than the API.
 inline constexpr std::string_view notebook_root = "/notebook/";
+/// The body of a 410 from there, as JupyterLab's page shows it.
+inline constexpr std::string_view notebook_gone =
+    R"({"message":"This JupyterLab has ended, or is not yours. Copy what is unsaved, and start another."})";
 
 /// Throws `not_found`.
 Match match(const std::string& method, const std::string& path);

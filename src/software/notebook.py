@@ -16,34 +16,45 @@ from traitlets.config import Config
 
 # Of one core, beside the server's own use.
 BUSY_SHARE = 0.2
+# How long a cell or a terminal that does no work, as with input() or top, can keep the node.
+LONGEST_WAIT = 12 * 3600
+
+
+def cpu_seconds() -> float:
+    """Of all that the server has started, also with nohup."""
+    total, mark = 0.0, "JUPYTER_RUNTIME_DIR"
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.pid != os.getpid() and process.environ().get(mark) == os.environ[mark]:
+                total += sum(process.cpu_times()[:4])
+    return total
 
 
 class Watch:
     def __init__(self, idle: int) -> None:
         self.idle = idle
-        self.used = self.looked = time.time()
+        self.used = self.stirred = self.looked = time.time()
         self.cpu = 0.0
 
     def note_use(self, **_: object) -> None:
         self.used = time.time()
 
     def look(self, server: Any) -> None:
-        cpu, now = 0.0, time.time()
-        for child in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                cpu += sum(child.cpu_times()[:4])
-        busy = cpu - self.cpu > BUSY_SHARE * (now - self.looked)
+        cpu, now = cpu_seconds(), time.time()
+        if cpu - self.cpu > BUSY_SHARE * (now - self.looked):
+            self.note_use()
         self.cpu, self.looked = cpu, now
         kernels = server.kernel_manager
-        if busy or any(kernel["execution_state"] == "busy" for kernel in kernels.list_kernels()):
-            self.note_use()
-        moments = [kernels.last_kernel_activity, server.web_app.settings.get("terminal_last_activity")]
-        self.used = max(self.used, *(moment.timestamp() for moment in moments if moment))
+        self.used = max(self.used, kernels.last_kernel_activity.timestamp())
+        if any(kernel["execution_state"] == "busy" for kernel in kernels.list_kernels()):
+            self.stirred = now
+        if manager := server.web_app.settings.get("terminal_manager"):
+            self.stirred = max([self.stirred, *(each.last_activity.timestamp() for each in manager.terminals.values())])
 
     def run(self, server: Any) -> None:
         """On a thread of its own, so that a server that hangs ends too."""
         step = min(self.idle / 4, 15)
-        while time.time() - self.used < self.idle:
+        while time.time() - max(self.used, min(self.stirred, self.used + LONGEST_WAIT)) < self.idle:
             server.io_loop.add_callback(self.look, server)
             time.sleep(step)
         print("JupyterLab ends, because it has been left idle.", flush=True)

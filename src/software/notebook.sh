@@ -19,7 +19,7 @@ if ! finds_jupyter; then
   # Only the cluster's owner can install it for everyone.
   tree=/software
   [ -w $tree ] || tree=$own_tree
-  MUSTER_TREE=$tree bash -c "$installer" install "${packages[@]}" && finds_jupyter || exit 1
+  MUSTER_TREE=$tree timeout --verbose 30m bash -c "$installer" install "${packages[@]}" && finds_jupyter || exit 1
 fi
 
 JUPYTER_RUNTIME_DIR=$(mktemp -d) || exit 1

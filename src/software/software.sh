@@ -102,7 +102,7 @@ add() {
   [ "${arch:-$HOSTTYPE}" = "$HOSTTYPE" ] || fail "This node is not $arch. Name its architecture with --arch."
   mkdir -p "$tree"/{records,tools,packages,"modules/$name"}
   exec 9>"$tree/.lock"
-  flock 9
+  flock --nonblock 9 || { echo "Waiting for another installation." && flock 9; }
   [ ! -e "$tree/records/$request" ] || return 0
   # What a job that was killed has left.
   prefix=$tree/packages/$name-$request

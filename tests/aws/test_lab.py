@@ -52,7 +52,7 @@ def test_the_head_serves_its_members_who_have_no_credentials(alice, account, boo
     notebooks = bob.ask("GET", "notebooks/1").headers["Location"].split("/notebook/")[0]
     there = Visitor(notebooks)
     there.cookies = bob.cookies
-    assert notebooks == bob.url + ":444" and "no such" in there.ask("GET", "/notebook/lab/1/lab").json["error"]
+    assert notebooks == bob.url + ":444" and there.ask("GET", "/notebook/lab/1/lab").status == 410
     sudo = f"echo '{PASSWORD}' | sudo -kS -p '' id -un"
     assert ada.run(sudo) == ada.terminal("head").sh(sudo) == "root" and "root" not in bob.run(sudo)
     eventually(lambda: all(node["cpu"] is not None and node["memory"] and node["disk"] is not None for name, node in

@@ -10,7 +10,7 @@ import websocket
 
 from channel import Channel
 from driver import eventually
-from visitor import Visitor, browse
+from visitor import Terminal, Visitor, browse, serving
 
 # In place of conda-forge, which the tests cannot reach.
 ALIAS = """cd /tmp; usual=$(command -v micromamba); cp $usual micromamba
@@ -42,6 +42,11 @@ def enter(person, job):
     return there, place.path.removesuffix("lab")
 
 
+def connect(server, path):
+    return websocket.create_connection(server.url.replace("http", "ws") + path, header=server.proof(),
+                                       origin=server.url, timeout=60)
+
+
 @pytest.mark.rehearsal
 def test_a_cell_runs_on_a_cold_node_for_its_user_alone_and_an_idle_notebook_ends(muster, lab, channel):
     channel.take("jupyterlab")
@@ -57,7 +62,7 @@ def test_a_cell_runs_on_a_cold_node_for_its_user_alone_and_an_idle_notebook_ends
     page = server.ask("GET", root + "lab", headers={"Accept-Encoding": "gzip"})
     assert b"JupyterLab" in gzip.decompress(page.body) and "Set-Cookie" not in page.headers
     assert server.ask("GET", "status").status == 404
-    for other, status in ((bob.cookies, 503), (lab.cookies, 503), ({}, 401)):
+    for other, status in ((bob.cookies, 410), (lab.cookies, 410), ({}, 401)):
         stranger = server.another()
         stranger.cookies = other
         assert stranger.ask("GET", root + "api/status").status == status
@@ -73,17 +78,28 @@ def test_a_cell_runs_on_a_cold_node_for_its_user_alone_and_an_idle_notebook_ends
     large = os.urandom(3 << 20)
     ada("PUT", "file", large, path="a b+é")
     assert server("GET", root + "files/a%20b%2B%C3%A9") == large
+    with_token = server.another(ada("POST", "people/ada/tokens", {"name": "brief"})["token"])
+    terminal = connect(with_token, root + "terminals/websocket/" + server("POST", root + "api/terminals")["name"])
+    ada("DELETE", "people/ada/tokens/" + ada("GET", "people/ada")["tokens"][0]["id"])
+    Terminal(terminal).await_end()
     ada("DELETE", f"jobs/{job}")
 
     job = ada("POST", "notebooks", {"idle": "8s"})["id"]
     server, root = enter(ada, job)
+    terminal = connect(server, root + "terminals/websocket/" + server("POST", root + "api/terminals")["name"])
+    terminal.send(json.dumps(["stdin", "for n in {1..14}; do echo $n; sleep 1; done; touch printed\n"]))
+    terminal.close()
+    eventually(lambda: ada("GET", f"jobs/{job}")["ended"], 120)
+    assert ada.ask("GET", "file", path="printed").status == 200
+
+    job = ada("POST", "notebooks", {"idle": "8s"})["id"]
+    server, root = enter(ada, job)
     kernel = server("POST", root + "api/kernels")["id"]
-    socket = websocket.create_connection(f"{server.url.replace('http', 'ws')}{root}api/kernels/{kernel}/channels",
-                                         header=server.proof(), origin=server.url)
+    socket = connect(server, f"{root}api/kernels/{kernel}/channels")
     socket.send('{"channel": "shell", "parent_header": {}, "metadata": {}, "header": {"msg_id": "1", "session": "1", '
                 f'"version": "5.3", "msg_type": "execute_request"}}, "content": {{"code": "{BUSY}", "silent": true}}}}')
     # As an open page asks.
-    eventually(lambda: server.ask("GET", root + "api/contents").status == 503, 120)
+    eventually(lambda: server.ask("GET", root + "api/contents").status == 410, 120)
     eventually(lambda: ada("GET", f"jobs/{job}")["counts"] == {"completed": 1})
     assert b"left idle" in ada("GET", f"jobs/{job}/output") and ada.ask("GET", "file", path="finished").status == 200
 
@@ -99,3 +115,12 @@ def test_a_member_installs_into_their_home_and_a_wrong_size_is_refused(muster, l
                            (["--idle", "1s"], "idle must be"), (["--group", "huge"], "huge"), (["--gpus", "1"], "gpu")):
         result = muster.attempt("notebook", *options)
         assert result.returncode == 2 and cause in result.stderr, result.stderr
+
+
+def test_a_cluster_keeps_its_port_when_the_app_is_started_again(muster):
+    muster.up()
+    with serving(muster) as first:
+        place = urllib.parse.urlsplit(first.ask("GET", "notebooks/1").headers["Location"])
+    with serving(muster, "--listen", first.url.removeprefix("http://")):
+        answer = Visitor(f"http://{place.netloc}").ask("GET", place.path, headers={"Sec-Fetch-Dest": "document"})
+        assert answer.headers["Location"] == first.url + "/#/clusters/lab/jobs/1"
