@@ -54,8 +54,16 @@ bench: build stand-in
 	cmake --build --preset $(PRESET) --target choose_bench picture_bench
 	PYTHONPATH=tests:tests/aws $(ISOLATED) /usr/bin/python3 bench/run.py $(NAME)
 
-rehearse: test-programs stand-in
-	@[ "$(CLOUD)" = aws ] || { echo "Name a cloud: make rehearse CLOUD=aws" >&2; exit 2; }
+rehearse:
+	@case "$(CLOUD)" in aws | local) ;; *) echo "Say which: make rehearse CLOUD=aws, or CLOUD=local" >&2; exit 2;; esac
+	@$(MAKE) --no-print-directory rehearse-$(CLOUD)
+
+.PHONY: rehearse-local rehearse-aws
+rehearse-local: test-programs stand-in
+	@scripts/install-packages.sh examples
+	CI=1 REHEARSAL=1 $(ISOLATED) /usr/bin/python3 -m pytest tests/e2e --numprocesses 2 --durations 5
+
+rehearse-aws: test-programs stand-in
 	@scripts/install-packages.sh rehearse
 	scripts/make-images.sh build/images nspawn drivers
 	scripts/make-images.sh build/images qemu

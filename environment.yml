@@ -11,4 +11,3 @@ dependencies:
   - apptainer
   - jupyterlab
   - dask-jobqueue
-  - cryptography

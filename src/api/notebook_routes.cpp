@@ -78,7 +78,8 @@ Response start_notebook(const Call& call) {
   submission.script = software::notebook_script(root, idle);
   submission.request = jobscript::read(submission.script, {.file = std::string(notebook_name)});
   for (os::Path folder; const auto& part : os::Path(software::notebook_folder)) {
-    if (!entry_at(call, folder /= part)) make_folder(call, folder);
+    folder /= part;
+    if (!entry_at(call, folder)) make_folder(call, folder);
   }
   submission.folder = checked_folder(call, "");
   return json_response({{"id", call.cluster.scheduler.submit(submission)}});

@@ -97,7 +97,7 @@ void serve(const Options& options, const std::function<void(const std::string&, 
   };
   Strings site_ids;
   for (const auto& entry : state.fleet.clusters()) site_ids.push_back(entry.second->id);
-  state.notebook_ports.emplace(actual, front, answer_notebook, site_ids);
+  state.notebook_ports = std::make_unique<NotebookPorts>(actual, front, answer_notebook, site_ids);
   [[maybe_unused]] const auto announcement = announce(actual.home, url_of(actual));
   ready(url_of(actual), fingerprint);
   os::http::serve(listener, [&](auto& request) { return respond_and_count(state, request); },

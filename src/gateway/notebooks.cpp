@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <thread>
+#include <utility>
 
 #include "gateway/entrances.h"
 #include "os/socket.h"
@@ -27,8 +28,8 @@ NotebookPorts::NotebookPorts(const Options& options, os::http::Front front, Hand
 
 bool NotebookPorts::listen(const std::string& site_id, std::int64_t port) {
   constexpr int widely_blocked = 445;
-  if (port <= options_.port || port > std::min(options_.port + layout::notebook_ports, 65535) ||
-      port == widely_blocked)
+  if (std::cmp_less_equal(port, options_.port) ||
+      port > std::min(options_.port + layout::notebook_ports, 65535) || port == widely_blocked)
     return false;
   os::Fd listener;
   try {

@@ -87,9 +87,9 @@ Response pass_on(Visit& visit, const openapi::Operation& operation) {
 
 Response open_notebook(Visit& visit) {
   const auto site = named_site(visit);
-  return redirect(
-      fmt::format("{}{}{}/{}/lab", visit.origin_at(visit.state.notebook_ports.value().of(site->id)),
-                  openapi::notebook_root, site->spec.name, os::web::escape(visit.names.at("job"))));
+  return redirect(fmt::format("{}{}{}/{}/lab", visit.origin_at(visit.state.notebook_ports->of(site->id)),
+                              openapi::notebook_root, site->spec.name,
+                              os::web::escape(visit.names.at("job"))));
 }
 
 Response pass_notebook_on(Visit& visit, const std::string& site_id) {

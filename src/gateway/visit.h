@@ -36,7 +36,7 @@ struct State {
   const Options& options;
   Fleet fleet{options};
   Operations operations{fleet};
-  std::optional<NotebookPorts> notebook_ports;
+  std::unique_ptr<NotebookPorts> notebook_ports;
   Secrets<Identity> sessions{24h * 14, 50'000};
   /// By Authorization header. WebDAV sends the password each time, and checking it is slow by design.
   Secrets<Identity> passwords{10min, 10'000};

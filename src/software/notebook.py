@@ -12,7 +12,6 @@ from typing import Any
 
 import psutil
 from jupyterlab.labapp import LabApp
-from traitlets.config import Config
 
 # Of one core, beside the server's own use.
 BUSY_SHARE = 0.2
@@ -65,14 +64,13 @@ class Watch:
 
 def main(base_url: str, address_file: pathlib.Path, idle: int) -> None:
     token, watch = secrets.token_hex(24), Watch(idle)
-    config = Config()
-    config.ServerApp.update(base_url=base_url, ip="0.0.0.0", port_retries=1000, allow_remote_access=True,
-                            open_browser=False, log_level="WARN", tornado_settings={"compress_response": True})
-    config.IdentityProvider.token = token
-    # Over TCP, anyone on the node could read what a kernel prints.
-    config.KernelManager.transport = "ipc"
-    config.LabApp.update(news_url=None, check_for_updates_class="jupyterlab.NeverCheckForUpdate")
-    server = LabApp.initialize_server(argv=[], config=config)
+    server = LabApp.initialize_server([
+        f"--ServerApp.base_url={base_url}", f"--IdentityProvider.token={token}", "--no-browser", "--log-level=WARN",
+        "--ServerApp.ip=0.0.0.0", "--ServerApp.port_retries=1000", "--ServerApp.allow_remote_access=True",
+        "--ServerApp.tornado_settings=compress_response=True",
+        # Over TCP, anyone on the node could read what a kernel prints.
+        "--KernelManager.transport=ipc",
+        "--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"])
     server.contents_manager.register_post_save_hook(watch.note_use)
 
     def announce() -> None:

@@ -98,6 +98,8 @@ def test_a_cell_runs_on_a_cold_node_for_its_user_alone_and_an_idle_notebook_ends
     socket = connect(server, f"{root}api/kernels/{kernel}/channels")
     socket.send('{"channel": "shell", "parent_header": {}, "metadata": {}, "header": {"msg_id": "1", "session": "1", '
                 f'"version": "5.3", "msg_type": "execute_request"}}, "content": {{"code": "{BUSY}", "silent": true}}}}')
+    assert b'"transport": "ipc"' in ada.terminal(ada("GET", f"jobs/{job}")["jobs"][0]["nodes"][0]).sh(
+        f"cat /tmp/*/kernel-{kernel}.json").encode()
     # As an open page asks.
     eventually(lambda: server.ask("GET", root + "api/contents").status == 410, 120)
     eventually(lambda: ada("GET", f"jobs/{job}")["counts"] == {"completed": 1})
