@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 
+@pytest.mark.rehearsal
 def test_benchmark_runs_hpcc_and_iperf3_or_times_a_script_at_each_size(muster):
     muster.up("small: {cpus: 2, max: 2}, big: {cpus: 16, memory: 64G, max: 1}", idle="5m")
     small, big = muster.json("benchmark", "--memory", "1M", "--groups", "small,big", "--chart", "chart.svg")

@@ -79,7 +79,7 @@ function Start({ cluster, live }: { cluster: Cluster; live: Live }): JSX.Element
           <Field label="Ends when idle for" hint="Saved files are kept.">
             <select name="idle">
               {Object.entries(idleTimes).map(([value, text]) => (
-                <option value={value} defaultSelected={value === "30m"}>
+                <option value={value} selected={value === "30m"}>
                   {text}
                 </option>
               ))}
