@@ -24,7 +24,12 @@ export function Log({ cluster }: { cluster: Cluster }): JSX.Element {
           {({ actions }) => (
             <Table
               titles={["When", "Who", "What"]}
-              rows={actions.map(({ id, time, who, what }) => [id, moment(time), who, sentence(what)])}
+              rows={actions.map(({ id, time, who, what }) => [
+                id,
+                moment(time),
+                <span class="person">{who}</span>,
+                sentence(what),
+              ])}
             />
           )}
         </Await>
