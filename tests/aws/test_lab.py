@@ -1,14 +1,11 @@
 """People and the web app on real boots."""
 
-import json
-import subprocess
-
 import pytest
 
-from driver import PROGRAM, eventually
+from driver import eventually
 from people import SLOW
 from test_cluster import await_image, bring_up
-from visitor import PASSWORD, Visitor, browse
+from visitor import PASSWORD, Visitor, browse, serving
 
 pytestmark = pytest.mark.xdist_group("boots")
 
@@ -115,9 +112,6 @@ def test_a_control_point_makes_and_adopts_clusters_and_a_member_resumes_one(alic
 @pytest.mark.rehearsal
 @pytest.mark.parametrize("size", ["desktop", "phone"])
 def test_a_browser_goes_from_the_wizard_to_a_cloud_cluster_and_back_to_nothing(alice, account, boots, size):
-    with subprocess.Popen([PROGRAM, "web", "--json", "--listen", "0"], stdout=subprocess.PIPE, env=alice.env) as server:
-        try:
-            browse("cloud", json.loads(server.stdout.readline())["link"], size)
-        finally:
-            server.terminate()
+    with serving(alice):
+        browse("cloud", alice.json("web")["link"], size)
     assert account.inventory() == []

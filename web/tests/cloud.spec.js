@@ -32,9 +32,5 @@ test("the wizard prices every template on AWS, and makes a cluster there", async
   await pi.seesState("Paused");
   await pi.sees(/Its files are kept, for \$[\d.]+ a month/);
   await pi.review("cloud-paused");
-  await pi.press("Delete");
-  await pi.press(pi.page.getByRole("checkbox"), "Space");
-  await pi.fill("Type lab to confirm", "lab");
-  await pi.press("Delete cluster and files");
-  await pi.sees("This cluster is gone");
+  await pi.deleteCluster("lab");
 });

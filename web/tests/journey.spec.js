@@ -103,12 +103,7 @@ test("from the wizard, through a member's job and terminal, to nothing", async (
   await ada.sees("goodbye");
   await pi.seesState("Running");
 
-  await pi.press("Delete");
-  await pi.press(pi.page.getByRole("checkbox"), "Space");
-  await pi.fill("Type class to confirm", "class");
-  await pi.review("delete");
-  await pi.press("Delete cluster and files");
-  await pi.sees("This cluster is gone");
+  await pi.deleteCluster("class");
   await pi.review("gone");
   await expect(ada.page.getByRole("heading", { name: "Sign in" })).toBeVisible();
   expect(app.muster(["ls"])).toEqual([]);

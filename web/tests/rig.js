@@ -83,6 +83,15 @@ class Person {
     await (await chooser).setFiles({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
   }
 
+  async deleteCluster(name) {
+    await this.press("Delete");
+    await this.press(this.page.getByRole("checkbox"), "Space");
+    await this.fill(`Type ${name} to confirm`, name);
+    await this.review("delete");
+    await this.press("Delete cluster and files");
+    await this.sees("This cluster is gone");
+  }
+
   sees(text) {
     return expect(this.page.getByText(text).filter({ visible: true }).first()).toBeVisible();
   }
