@@ -94,7 +94,10 @@ class Muster:
 
     def await_job(self, label, state="completed", seconds=90):
         passing = {"waiting", "starting", "running", "finishing"} - {state}
-        eventually(lambda: self.job(label)["state"] not in passing, seconds)
+        try:
+            eventually(lambda: self.job(label)["state"] not in passing, seconds)
+        except AssertionError as late:
+            raise AssertionError(f"{late}\n{self('why', label)}{self.attempt('logs', label).stdout}") from None
         job = self.job(label)
         assert job["state"] == state, self("why", label)
         return job

@@ -288,7 +288,7 @@ schemas:
       items: [{what: string, usd_per_hour: number, standing: boolean}]
       summary: string
     checks: [{check: string, level: ok|warning|error, message: string, remedy: string}]
-  NodeRole: head|login|compute|builder
+  NodeRole: head|login|storage|standby|compute|builder
   NodeState: starting|running|idle|busy|draining|stopping
   Group:
     name: string

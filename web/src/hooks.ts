@@ -10,7 +10,8 @@ export interface Loaded<T> {
   reload: () => void;
 }
 
-/** What is at `path`, fetched again when `version` changes, though not more than twice a second. */
+/** What is at `path`, fetched again when `version` changes, though not more than twice a second, and
+ * until a server that is not ready has answered. */
 export function useLoaded<T>(path: string | undefined, version?: unknown): Loaded<T> {
   const [state, setState] = useState<{ path?: string; value?: T; failure?: Failure }>({});
   const again = useRef<() => void>(() => undefined);
@@ -28,6 +29,10 @@ export function useLoaded<T>(path: string | undefined, version?: unknown): Loade
           (error) => ({ failure: asFailure(error) }),
         );
         if (!stop.signal.aborted) setState({ path, ...next });
+        if ("failure" in next && [0, 502, 503].includes(next.failure.status)) {
+          wanted = true;
+          await sleep(1500);
+        }
       }
       busy = false;
     };

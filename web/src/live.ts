@@ -4,6 +4,10 @@ import { useFeed } from "./hooks";
 
 export type Node = Schemas["LiveNode"] & { name: string };
 
+export const takesLogins = (cluster: Cluster, { role, state }: Node): boolean =>
+  !["starting", "stopping"].includes(state) &&
+  (role === "head" ? cluster.provider !== "local" : role === "login" || role === "compute");
+
 export interface Live extends Required<Schemas["Live"]["parts"]> {
   nodes: Map<string, Node>;
   own_job_changes: number;

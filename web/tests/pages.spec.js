@@ -75,7 +75,11 @@ test("jobs, files and people, whose text stays text", async ({ app, arrive }) =>
   await pi.sees(markup);
   await expect(pi.page.getByRole("row", { name: /survey/ })).toContainText("Running");
   await pi.review("jobs");
+  // As in the first moments after a resume.
+  const unready = { status: 503, json: { error: "the queue cannot be read", remedy: "" } };
+  await pi.page.route(/\/jobs\/\d+$/, (route) => route.fulfill(unready), { times: 1 });
   await pi.press("later");
+  await expect(pi.page.getByRole("heading", { name: /: later/ })).toBeVisible();
   await pi.sees(/held/);
   await pi.review("job-waiting");
   await pi.press("Cancel job");

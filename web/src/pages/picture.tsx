@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { within, type Cluster, type Reply } from "../api";
 import { byName, bytes, capital, counted, duration, now, sentence } from "../format";
 import { useLoaded } from "../hooks";
-import type { Live, Node } from "../live";
+import { takesLogins, type Live, type Node } from "../live";
 import { Await, Badge, Card, Dialog, Meter, toneOf, Words } from "../parts";
 import { href } from "../route";
 import { Swarm } from "./swarm";
@@ -61,11 +61,6 @@ function NodeDialog({
   const why = useLoaded<Reply<"why">>(within(cluster, ["why", name]), node?.state);
   const [logged, setLogged] = useState(false);
   const log = useLoaded<Reply<"node_log">>(logged ? within(cluster, ["nodes", name, "log"]) : undefined);
-  const takesLogins =
-    node &&
-    !["starting", "stopping"].includes(node.state) &&
-    node.role !== "builder" &&
-    (name !== "head" || cluster.provider !== "local");
   return (
     <Dialog title={name} onClose={onClose}>
       <div class="row">
@@ -97,7 +92,7 @@ function NodeDialog({
         {cluster.role !== "member" && name !== "head" && !logged && (
           <button onClick={() => setLogged(true)}>Show its log</button>
         )}
-        {takesLogins && (
+        {node && takesLogins(cluster, node) && (
           <a class="button" href={href("clusters", cluster.name, "terminal", name)}>
             Open a terminal
           </a>

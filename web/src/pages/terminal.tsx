@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { within, type Cluster } from "../api";
 import { byName } from "../format";
-import type { Live } from "../live";
+import { takesLogins, type Live, type Node } from "../live";
 import { Empty, Notice } from "../parts";
 import { go } from "../route";
 import type { Terminal } from "../xterm";
@@ -122,16 +122,10 @@ export function TerminalPage({
   hidden: boolean;
 }): JSX.Element | null {
   const chooser = useRef<HTMLSelectElement>(null);
-  const rank = { login: 0, head: 1, compute: 2, builder: 3 };
+  const rank = ({ role }: Node): number => ["login", "head", "compute"].indexOf(role);
   const names = [...live.nodes.values()]
-    .filter(
-      ({ role, state }) =>
-        role !== "builder" &&
-        (role !== "head" || cluster.provider !== "local") &&
-        state !== "starting" &&
-        state !== "stopping",
-    )
-    .sort((a, b) => rank[a.role] - rank[b.role] || byName(a.name, b.name))
+    .filter((each) => takesLogins(cluster, each))
+    .sort((a, b) => rank(a) - rank(b) || byName(a.name, b.name))
     .map(({ name }) => name);
   const usual = useRef<string | undefined>(undefined);
   const chosen = node ?? (usual.current ??= names[0]);
