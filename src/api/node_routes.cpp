@@ -42,8 +42,24 @@ Node running_node(const Call& call) {
   return lives[0];
 }
 
+/// A local head takes no logins, so a cluster that was made without a login node gets one when it is first
+/// needed.
+void provide_login_node(const Call& call) {
+  auto& store = call.cluster.store;
+  auto spec = store.spec();
+  if (spec.on_cloud() || spec.login > 0) return;
+  spec.login = 1;
+  store.transaction([&] { store.save(spec); });
+  call.controller.wake_nodes();
+  const auto takes_logins = [](const Node& node) {
+    return node.role == Role::login && node.state == NodeState::ready;
+  };
+  store.wait(spec.boot_delay + 30s, [&] { return std::ranges::any_of(store.live_nodes(), takes_logins); });
+}
+
 Response log_in(const Call& call) {
   call.controller.note_login();
+  provide_login_node(call);
   std::optional<Node> best;
   // The lowest number, which is the last to be removed.
   for (const auto& node : call.cluster.store.live_nodes()) {

@@ -79,6 +79,9 @@ Response answer_machine(const Services& services, const os::http::Request& reque
   if (request.method != "POST" || !request.path.starts_with('/')) throw not_found("machines only POST");
   if (request.path == "/enrol")
     return {.body = control::enrol(services.cluster, request.peer, nonce, 10s), .type = "text/x-shellscript"};
+  if (request.path == "/pulse")
+    return {.body = control::take_pulse(services.cluster, request.peer, nonce,
+                                        request.number("unhealed", 0, INT64_MAX))};
   const auto news = named<control::News>(request.path.substr(1));
   const auto machine = control::hear(services.cluster, request.peer, nonce, news, request.body);
   if (const auto reading = parse_reading(request.parameter("reading")))

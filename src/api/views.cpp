@@ -37,6 +37,15 @@ std::vector<Node> existing_nodes(Store& store) {
   return nodes;
 }
 
+std::int64_t unhealed_files(control::Cluster& cluster, const std::vector<Node>& nodes) {
+  auto pulses = cluster.pulses->all();
+  std::int64_t most = 0;
+  for (const auto& node : nodes) {
+    if (node.role == Role::storage) most = std::max(most, pulses[node.machine].unhealed);
+  }
+  return most;
+}
+
 /// The status without its nodes.
 Json summary_view(control::Cluster& cluster, const ClusterSpec& spec, const std::vector<Node>& nodes,
                   const control::NodeReconciler::Outcome& last_pass) {
@@ -80,14 +89,29 @@ Json summary_view(control::Cluster& cluster, const ClusterSpec& spec, const std:
            {"blocking", missing > 0}});
     }
     if (missing > 0 && existing[group.name] < group.min && last_pass.short_of_money &&
-        group.name != login_group_name) {
+        !is_standing(role_of(group.name))) {
       problems.push_back(
           {{"message", fmt::format("the budget cannot pay for the min of group {}", group.name)},
            {"remedy", "Raise 'budget:' or lower 'min:', and run `muster up`."},
            {"blocking", true}});
     }
   };
-  review(spec.login_group());
+  std::ranges::for_each(spec.standing_groups(), review);
+  if (const auto mounting = cluster.boot.mounting(); !mounting.done) {
+    waiting_for.emplace_back("the file systems");
+    if (!mounting.problem.empty()) {
+      problems.push_back(
+          {{"message", printable(mounting.problem)},
+           {"remedy", "Correct the cause, or 'storage:' in the cluster file, and run `muster up`."},
+           {"blocking", true}});
+    }
+  }
+  if (const auto unhealed = unhealed_files(cluster, nodes); unhealed > 0) {
+    problems.push_back(
+        {{"message", fmt::format("a storage server has yet to catch up on {}", counted(unhealed, "file"))},
+         {"remedy", "It does so by itself. Until then, those files cannot spare a second server."},
+         {"blocking", false}});
+  }
   std::ranges::for_each(spec.builders(), review);
   for (const auto& group : spec.groups) {
     review(group);

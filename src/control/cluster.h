@@ -1,5 +1,6 @@
 #pragma once
 
+#include "control/pulses.h"
 #include "ports/boot.h"
 #include "ports/delivery.h"
 #include "ports/provider.h"
@@ -17,6 +18,7 @@ struct Cluster {
   Delivery& delivery;
   Clock now;
   std::function<std::string()> new_token;
+  std::shared_ptr<Pulses> pulses = std::make_shared<Pulses>();
 
   /// What a machine has sent of its own log, or else what its provider has.
   std::string log_of(const std::string& machine) const {

@@ -11,10 +11,10 @@ namespace muster::control {
 
 namespace {
 
-Strings machines_of(Store& store, bool login_too) {
+Strings machines_of(Store& store, bool standing_too) {
   Strings machines;
   for (const auto& node : store.live_nodes()) {
-    if (!node.machine.empty() && (login_too || node.role != Role::login)) machines.push_back(node.machine);
+    if (!node.machine.empty() && (standing_too || !is_standing(node.role))) machines.push_back(node.machine);
   }
   return machines;
 }
@@ -69,6 +69,7 @@ Duration Controller::reconcile_jobs() {
   Duration pause = 1s;
   try {
     const auto began = cluster_.now();
+    if (cluster_.store.spec().only_data) return jobs_seen_ = began, 10s;
     pause = track_jobs(cluster_, [this] { return nodes_.catch_up() && last_pass().problems.empty(); });
     jobs_seen_ = began;
     stager_.pass();

@@ -23,7 +23,19 @@ std::string enrol(Cluster& cluster, const std::string& address, const std::strin
   const auto node = verified(cluster.store, address, nonce, patience);
   if (node.state != NodeState::booting) throw input_error("this machine is no longer expected");
   const auto group = cluster.store.recipe(node.recipe);
-  return cluster.boot.node_script(node, group, cluster.scheduler.join_script(node.name, group));
+  return cluster.boot.node_script(
+      node, group, serves_storage(node.role) ? "" : cluster.scheduler.join_script(node.name, group));
+}
+
+std::string take_pulse(Cluster& cluster, const std::string& address, const std::string& nonce,
+                       std::int64_t unhealed) {
+  const auto node = verified(cluster.store, address, nonce, 0s);
+  if (!serves_storage(node.role)) throw input_error("only storage servers have a pulse");
+  cluster.pulses->note(node.machine, cluster.now(), unhealed);
+  auto latest = node;
+  cluster.store.wait(
+      2s, [&] { return (latest = cluster.store.live_node_at(address).value_or(node)).id != node.id; });
+  return latest.machine == node.machine ? latest.name : node.name;
 }
 
 std::string hear(Cluster& cluster, const std::string& address, const std::string& nonce, News news,

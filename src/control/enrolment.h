@@ -11,9 +11,14 @@ namespace muster::control {
 /// launch is stored, so this waits for that up to `patience`.
 std::string enrol(Cluster& cluster, const std::string& address, const std::string& nonce, Duration patience);
 
+/// Notes a Pulse, and returns the machine's name: after two seconds, or at once if a standby has become a
+/// server.
+std::string take_pulse(Cluster& cluster, const std::string& address, const std::string& nonce,
+                       std::int64_t unhealed);
+
 enum class News {
   alive,
-  ready,   ///< a login node takes logins, or a builder can be copied
+  ready,   ///< one that takes no jobs does its work, or a builder can be copied
   doomed,  ///< the cloud will soon take it back
   ending,  ///< for the reason that its log ends with
 };

@@ -10,7 +10,7 @@ std::string shown_state(const Node& node) {
   switch (node.state) {
     case NodeState::requested:
     case NodeState::booting: return "starting";
-    case NodeState::ready: return node.role != Role::compute ? "running" : node.idle_since ? "idle" : "busy";
+    case NodeState::ready: return !node.takes_jobs() ? "running" : node.idle_since ? "idle" : "busy";
     case NodeState::draining: return "draining";
     case NodeState::terminating: return "stopping";
     case NodeState::gone: break;
@@ -21,7 +21,7 @@ std::string shown_state(const Node& node) {
 std::string why_up(const Node& node, const ClusterSpec& spec, Time now) {
   if (node.state == NodeState::draining) return node.ends_because + ", so it ends once its jobs have";
   if (node.state >= NodeState::terminating) return node.ends_because;
-  if (node.state != NodeState::ready || node.role != Role::compute) return node.started_because;
+  if (node.state != NodeState::ready || !node.takes_jobs()) return node.started_because;
   if (!node.idle_since) return "it is running a job";
   const auto left = node.kept_until - now;
   const auto* group = spec.group(node.group);
@@ -71,7 +71,7 @@ Explanation explain_node(Cluster& cluster, const std::string& name) {
         fmt::format(" It ended {} ago because {}.", format_duration(now - node.since), node.ends_because);
   } else if (node.state <= NodeState::booting) {
     answer.why += " It is booting.";
-  } else if (node.role == Role::compute || node.state != NodeState::ready) {
+  } else if (node.takes_jobs() || node.state != NodeState::ready) {
     answer.why += fmt::format(" It is still up because {}.", why_up(node, spec, now));
   }
 

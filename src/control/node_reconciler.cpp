@@ -49,6 +49,14 @@ policy::Snapshot NodeReconciler::observe() {
   snapshot.stopping = store.setting("stopping");
   snapshot.queued_cpus = store.queued_cpus();
   snapshot.now = cluster_.now();
+  snapshot.pulses = cluster_.pulses->all();
+  // Silence counts from when this controller could first have heard it.
+  for (const auto& node : snapshot.nodes) {
+    if (serves_storage(node.role) && node.state == NodeState::ready &&
+        !snapshot.pulses.contains(node.machine))
+      cluster_.pulses->note(node.machine, snapshot.now, 0);
+  }
+  attempt([&] { cluster_.boot.publish_storage(snapshot.spec, snapshot.nodes); });
   if (snapshot.spec.budget.total) snapshot.allowance = funds(store, snapshot.spec, snapshot.now).allowance;
   return snapshot;
 }
@@ -122,6 +130,8 @@ NodeReconciler::Outcome NodeReconciler::pass(Time jobs_seen) {
   if (!decision.orphans.empty())
     attempt([&] { enter_orphans(cluster_.store, decision.orphans, snapshot.now); });
   for (const auto& token : decision.launch) attempt([&] { launch(token, snapshot); });
+  for (const auto& each : decision.attach)
+    attempt([&] { cluster_.provider.attach(each.first, each.second); });
   if (!decision.drain.empty()) attempt([&] { cluster_.scheduler.drain(decision.drain); });
   if (!decision.evict.empty()) attempt([&] { cluster_.scheduler.evict(decision.evict); });
   if (!decision.reset.empty()) attempt([&] { cluster_.scheduler.reset(decision.reset); });
@@ -133,11 +143,13 @@ NodeReconciler::Outcome NodeReconciler::pass(Time jobs_seen) {
   outcome_.awaits_jobs = decision.awaits_jobs;
   outcome_.short_of_money = decision.short_of_money;
   outcome_.next = std::min(outcome_.next, snapshot.now + (soon ? retry : sweep));
-  // A drain is confirmed by the next look, and a builder that has just become ready is copied at it.
-  const auto to_copy = [](const Node& node) {
-    return node.role == Role::builder && node.state == NodeState::ready;
+  // A drain is confirmed by the next look, a builder that has just become ready is copied at it, and a
+  // server's disk is noted as in use.
+  const auto has_next_step = [](const Node& node) {
+    return (node.role == Role::builder || node.role == Role::storage) && node.state == NodeState::ready;
   };
-  if ((!decision.drain.empty() || std::ranges::any_of(decision.nodes, to_copy)) && outcome_.problems.empty())
+  if ((!decision.drain.empty() || std::ranges::any_of(decision.nodes, has_next_step)) &&
+      outcome_.problems.empty())
     outcome_.next = snapshot.now;
   return outcome_;
 }

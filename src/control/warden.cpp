@@ -134,7 +134,7 @@ std::string Warden::reason_to_stop(const ClusterSpec& spec, const policy::Funds&
       return job.state >= JobState::running || job.wait == Wait::start_time ||
              (job.wait == Wait::input && is_fetching(store, store.staging(job.batch).value_or(Staging{})));
     };
-    if (std::ranges::none_of(store.open_jobs(), expected))
+    if (spec.only_data || std::ranges::none_of(store.open_jobs(), expected))
       return fmt::format("the cluster had no jobs or logins for {}", format_duration(*spec.pause_after));
     active_at_ = now;
   }
@@ -167,9 +167,8 @@ void Warden::begin_to_stop(const ClusterSpec& spec, const std::string& reason, b
 bool Warden::may_pause(const ClusterSpec& spec, const std::vector<Node>& nodes) {
   const auto now = cluster_.now();
   const Time since = Json::parse(cluster_.store.setting("stopping since"));
-  const bool holds_jobs = std::ranges::any_of(nodes, [](const Node& node) {
-    return node.role != Role::login && node.state < NodeState::terminating;
-  });
+  const bool holds_jobs = std::ranges::any_of(
+      nodes, [](const Node& node) { return !is_standing(node.role) && node.state < NodeState::terminating; });
   return holds_jobs ? now >= since + policy::checkpoint_time(spec)
                     : has_worked_ || now >= began_ + grace_after_start(spec);
 }
@@ -179,7 +178,7 @@ Warden::Outcome Warden::pass(const Sight& sight) {
   const auto spec = store.spec();
   const auto now = cluster_.now();
   const auto nodes = store.live_nodes();
-  const bool working = std::ranges::any_of(nodes, [](const Node& node) { return node.role != Role::login; });
+  const bool working = std::ranges::any_of(nodes, [](const Node& node) { return !is_standing(node.role); });
   has_worked_ |= working;
   // A full disk must not keep the cluster from stopping, and what is not entered still counts.
   logged([&] { keep_books(sight, working); });

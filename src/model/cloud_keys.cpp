@@ -32,17 +32,6 @@ void read_network(Value value, Network& network) {
   }
 }
 
-void read_storage(Value value, Storage& storage) {
-  std::optional<Bytes> size;
-  value.read({
-      {"kind", [&](Value v) { storage.managed = choice(v, {"disk", "managed", "efs"}) > 0; }},
-      {"size", [&](Value v) { size = disk_size(v); }},
-      {"snapshots", [&](Value v) { storage.snapshots = v.integer(0, 365); }},
-  });
-  // The head's own records still need a disk.
-  storage.size = size.value_or(storage.managed ? 10 * gibibyte : storage.size);
-}
-
 void read_buckets(Value value, std::map<std::string, bool>& buckets) {
   const auto name_in = [](std::string text) {
     if (text.starts_with("s3://")) text.erase(0, 5);
@@ -121,8 +110,6 @@ YamlValue::Fields cloud_keys(ClusterSpec& spec) {
                     {"disk", [&](Value v) { spec.head.disk = disk_size(v); }},
                     {"image", [&](Value v) { spec.head.image = image_name(v); }}});
        }},
-      {"storage",
-       [&](Value storage) { storage.read({{"data", [&](Value v) { read_storage(v, spec.storage); }}}); }},
       {"network", [&](Value v) { read_network(v, spec.network); }},
       {"buckets", [&](Value v) { read_buckets(v, spec.buckets); }},
       {"dns",

@@ -26,15 +26,16 @@ Strings Group::types() const {
 }
 
 std::string Group::recipe() const {
-  return fmt::format("{}:{}", name,
-                     digest(fmt::format("{} {} {} {} {} {} {} {} {}\n{}", cpus, memory, type, spot,
-                                        or_on_demand, hardware.reserved, fmt::join(hardware.substitutes, ","),
-                                        fmt::join(features, ","), image_key(), startup)));
+  return fmt::format(
+      "{}:{}", name,
+      digest(fmt::format("{} {} {} {} {} {} {} {} {} {} {}\n{}", scheduler, mounts, cpus, memory, type, spot,
+                         or_on_demand, hardware.reserved, fmt::join(hardware.substitutes, ","),
+                         fmt::join(features, ","), image_key(), startup)));
 }
 
 std::string Group::image_key() const {
-  return digest(fmt::format("{} {} {} {} {} {}\n{}", arch, image, disk, hardware.gpus > 0, hardware.fabric,
-                            fmt::join(packages, ","), setup));
+  return digest(fmt::format("{} {} {} {} {} {} {}\n{}", arch, image, disk, hardware.gpus > 0, hardware.fabric,
+                            fmt::join(needs, ","), fmt::join(packages, ","), setup));
 }
 
 Group Group::builder() const {
@@ -45,6 +46,7 @@ Group Group::builder() const {
           .disk = disk,
           .image = image,
           .packages = packages,
+          .needs = needs,
           .setup = setup,
           .hardware = {.gpus = hardware.gpus, .fabric = hardware.fabric},
           .rates = {.types = {{hardware.builder, hardware.builder_hourly}}, .extras = rates.extras}};
@@ -55,11 +57,45 @@ const Group* ClusterSpec::group(std::string_view group_name) const {
   return found == groups.end() ? nullptr : &*found;
 }
 
+Strings ClusterSpec::schedulers() const {
+  std::set<std::string> all;
+  for (const auto& each : groups) {
+    if (each.scheduler != no_scheduler) all.insert(each.scheduler);
+  }
+  return {all.begin(), all.end()};
+}
+
+const FileSystem* ClusterSpec::file_system(FileSystem::Kind kind) const {
+  const auto found = std::ranges::find(file_systems, kind, &FileSystem::kind);
+  return found == file_systems.end() ? nullptr : &*found;
+}
+
 Group ClusterSpec::login_group() const {
-  auto logins = on_cloud() ? head : Group{};
+  auto logins = on_cloud() ? head : Group{.mounts = head.mounts};
   logins.name = login_group_name;
+  logins.scheduler = fmt::format("{}", fmt::join(schedulers(), " "));
   logins.min = logins.max = login;
   return logins;
+}
+
+std::vector<Group> ClusterSpec::standing_groups() const {
+  std::vector all{login_group()};
+  const auto* files = file_system(FileSystem::Kind::parallel);
+  if (files == nullptr) return all;
+  for (const auto& [role, count] : {std::pair{"storage", files->servers}, {"standby", files->standby}}) {
+    auto& servers = all.emplace_back(server);
+    servers.name = role;
+    servers.scheduler = no_scheduler;
+    servers.min = servers.max = count;
+  }
+  return all;
+}
+
+std::vector<Group> ClusterSpec::all_groups() const {
+  auto all = groups;
+  all.append_range(standing_groups());
+  all.append_range(builders());
+  return all;
 }
 
 std::vector<Group> ClusterSpec::builders() const {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/file_system.h"
 
 namespace muster {
 
@@ -51,9 +52,13 @@ struct Group {
   int min = 0;
   int max = 10;
   Strings features{};
+  /// The one that gives its nodes jobs, or `no_scheduler`. For login nodes, all of the cluster's.
+  std::string scheduler = "slurm";
   Bytes disk = 30 * gibibyte;
   std::string image{};  ///< to start from; empty means the distribution's own
   Strings packages{};
+  Strings needs{};        ///< software that other keys of the file call for, as boot/debian.sh names it
+  std::string mounts{};   ///< a digest of the file systems that it mounts
   std::string setup{};    ///< shell commands whose effect may be baked into an image
   std::string startup{};  ///< shell commands that each node runs before it takes jobs
   Hardware hardware{};
@@ -181,6 +186,13 @@ struct ClusterSpec {
   bool automatic = false;
   std::string catalog{};  ///< a file on the user's machine to take those types from
 
+  std::vector<FileSystem> file_systems{};
+  Group server{.name = "storage",
+               .disk = 10 * gibibyte};  ///< what storage servers and their standbys are like
+  bool gridftp = false;
+  /// It runs only so that its files can be fetched: no job starts, and the budget does not stop it.
+  bool only_data = false;
+
   std::string file{};  ///< the text that all this was read from, for the app to edit
 
   // The rest matters only on a cloud.
@@ -199,15 +211,23 @@ struct ClusterSpec {
 
   bool on_cloud() const { return provider != "local"; }
   const Group* group(std::string_view group_name) const;
-  /// Login nodes are started, replaced and removed like a group whose min and max are equal.
+  /// Those that its groups name, in order of their names.
+  Strings schedulers() const;
+  /// Null if it has none.
+  const FileSystem* file_system(FileSystem::Kind kind) const;
+  /// Login nodes, storage servers and standbys are each like a group whose min and max are equal.
   Group login_group() const;
+  std::vector<Group> standing_groups() const;
   /// One for each image that the groups need.
   std::vector<Group> builders() const;
+  /// The file's own, the standing ones and the builders.
+  std::vector<Group> all_groups() const;
 };
 
 ClusterSpec default_spec(std::string name, std::string provider);
 
 inline constexpr std::string_view login_group_name = "login";
+inline constexpr std::string_view no_scheduler = "none";
 /// Before the name of the group whose image it bakes. No group's own name has a dot.
 inline constexpr std::string_view builder_prefix = "image.";
 /// Nodes that may exist, over all groups.

@@ -4,10 +4,12 @@
 #include <set>
 
 #include "base/addresses.h"
+#include "base/enum_names.h"
 #include "model/catalog.h"
 #include "model/cloud_keys.h"
 #include "model/file_values.h"
 #include "model/spending_keys.h"
+#include "model/storage_keys.h"
 #include "model/web_keys.h"
 
 namespace muster {
@@ -19,6 +21,8 @@ constexpr std::size_t longest_name = 40;
 constexpr int login_limit = 16;
 constexpr std::size_t group_limit = 500;
 constexpr std::string_view letters_and_digits = "abcdefghijklmnopqrstuvwxyz0123456789";
+
+const Strings known_schedulers{"slurm", "gridengine", std::string(no_scheduler)};
 
 std::string nearest_name(const std::string& name) {
   auto nearest = lower(name.substr(0, longest_name));
@@ -33,7 +37,7 @@ std::string checked_feature(const std::string& feature) {
 }
 
 std::string checked_group_name(const std::string& name) {
-  if (std::ranges::contains(split("all head login", " "), name)) {
+  if (std::ranges::contains(split("all head login standby storage", " "), name)) {
     throw input_error(fmt::format("a group cannot be called {}", in_quotes(name)),
                       "That name has a meaning of its own. Choose another, such as 'main'.");
   }
@@ -45,7 +49,13 @@ YamlValue::Fields software_keys(Group& group) {
   const auto package = [](Value v) {
     return word(v, "a package", "-+.=:~", 100, "the list [gromacs, r-base].");
   };
+  const auto preset = [](Value v) {
+    const Strings presets{"gromacs", "cuda"};
+    return presets.at(choice(v, presets));
+  };
   return {{"image", [&](Value v) { group.image = image_name(v); }},
+          {"presets", [&, preset](Value v) { group.needs = list(v, preset); }},
+          {"scheduler", [&](Value v) { group.scheduler = known_schedulers.at(choice(v, known_schedulers)); }},
           {"packages", [&, package](Value v) { group.packages = list(v, package, 500); }},
           {"setup", [&](Value v) { group.setup = script(v); }},
           {"startup", [&](Value v) { group.startup = script(v); }}};
@@ -54,6 +64,8 @@ YamlValue::Fields software_keys(Group& group) {
 void inherit_software(const Group& common, Group& group) {
   if (group.image.empty()) group.image = common.image;
   group.packages.insert(group.packages.begin(), common.packages.begin(), common.packages.end());
+  group.needs.append_range(common.needs);
+  if (group.scheduler.empty()) group.scheduler = common.scheduler;
   group.setup.insert(0, common.setup);
   group.startup.insert(0, common.startup);
 }
@@ -85,7 +97,7 @@ void read_spot(Value value, Group& group) {
 }
 
 Group read_group(Value value, bool on_cloud) {
-  Group group{.name = value.key()};
+  Group group{.name = value.key(), .scheduler = ""};
   try {
     checked_group_name(group.name);
   } catch (const Error& cause) {
@@ -141,6 +153,41 @@ std::vector<Group> read_groups(Value value, bool on_cloud) {
   return groups;
 }
 
+/// What follows for each kind of machine from the rest of the file.
+void derive_needs(ClusterSpec& spec) {
+  std::string mounts;
+  for (const auto& files : spec.file_systems)
+    mounts += fmt::format("{} {} {} {} {}\n", name_of(files.kind), files.path, files.address, files.options,
+                          files.read_only);
+  const auto equip = [&](Group& group, const Strings& needs) {
+    if (!mounts.empty()) group.mounts = digest(mounts);
+    std::set all(group.needs.begin(), group.needs.end());
+    all.insert_range(needs);
+    if (spec.file_system(FileSystem::Kind::parallel) != nullptr) all.emplace("parallel");
+    // Every image has Slurm.
+    for (const auto* nothing : {"slurm", "none"}) all.erase(nothing);
+    group.needs.assign_range(all);
+  };
+  for (auto& group : spec.groups) equip(group, {group.scheduler});
+  if (spec.gridftp) spec.head.needs.emplace_back("gridftp");
+  equip(spec.head, spec.schedulers());
+}
+
+/// Without a scheduler, nothing asks for more nodes than a group's min.
+void fix_unscheduled(const YamlValue& root, ClusterSpec& spec) {
+  for (auto& group : spec.groups) {
+    if (group.scheduler != no_scheduler) continue;
+    if (spec.automatic) {
+      spec.automatic = false;
+    } else if (group.min == 0 && group.max > 0) {
+      throw root.error(
+          fmt::format("group {} has no scheduler, so no job would ever start its nodes", group.name),
+          "Say how many should run, like 'min: 4'.");
+    }
+    group.max = group.min;
+  }
+}
+
 }  // namespace
 
 bool is_name(const std::string& name) { return !name.empty() && nearest_name(name) == name; }
@@ -178,8 +225,7 @@ void check_spec(const ClusterSpec& spec) {
       throw input_error(fmt::format("group {} is repeated or out of range", in_quotes(group.name)));
     }
   }
-  if (spec.login < (spec.on_cloud() ? 0 : 1) || spec.login > login_limit)
-    throw input_error("login is out of range");
+  if (spec.login < 0 || spec.login > login_limit) throw input_error("login is out of range");
 }
 
 ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, const ChooseProvider& choose) {
@@ -198,6 +244,7 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
   auto spec = default_spec(name, provider.empty() ? "local" : provider);
   Group common;
   auto model = spec.groups[0];
+  model.scheduler.clear();
   std::optional<YamlValue> for_any_type;
   const auto read_above = [](Value) {};
   root.read(YamlValue::Fields{
@@ -207,9 +254,9 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
                  [&](Value v) {
                    if (lower(v.text()) != "auto") spec.idle = duration(v, 0s, 24h * 30);
                  }},
-                // A local head takes no logins.
-                {"login",
-                 [&](Value v) { spec.login = std::max(v.integer(0, login_limit), spec.on_cloud() ? 0 : 1); }},
+                {"login", [&](Value v) { spec.login = v.integer(0, login_limit); }},
+                {"storage", [&](Value v) { read_storage(v, spec); }},
+                {"gridftp", [&](Value v) { spec.gridftp = v.boolean(); }},
                 {"internet", [&](Value v) { spec.internet = v.boolean(); }},
                 {"boot_delay", [&](Value v) { spec.boot_delay = duration(v, 0s, 15min); }},
                 {"boot_timeout", [&](Value v) { spec.boot_timeout = duration(v, 1s, 30min); }},
@@ -242,6 +289,8 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
     throw root.error("acme needs a name to certify", "Add a line such as 'dns: lab.example.org'.");
   for (auto& group : spec.groups) inherit_software(common, group);
   inherit_software({.image = common.image, .packages = common.packages}, spec.head);
+  fix_unscheduled(root, spec);
+  derive_needs(spec);
   return spec;
 }
 

@@ -12,13 +12,14 @@ MUSTER_DEFINE_JSON(SignIn, label, client_id, client_secret, issuer, scope, autho
                    profile_url, id_pointer, secret_in_form)
 MUSTER_DEFINE_JSON(Web, serve, control_point, certificate_files, certificate, acme_email, sign_in)
 MUSTER_DEFINE_JSON(Group, name, cpus, memory, type, arch, spot, or_on_demand, substitute, min, max, features,
-                   disk, image, packages, setup, startup, hardware, rates)
+                   scheduler, disk, image, packages, needs, mounts, setup, startup, hardware, rates)
+MUSTER_DEFINE_JSON(FileSystem, name, kind, path, address, options, read_only, size, servers, standby, life)
 MUSTER_DEFINE_JSON(Storage, managed, size, snapshots)
 MUSTER_DEFINE_JSON(Network, range, dedicated_nat, peer, vpc, subnets)
 MUSTER_DEFINE_JSON(ClusterSpec, name, provider, region, idle, billing, budget, overheads, pause_after, notify,
                    staging_allow, automatic, catalog, allow, login, internet, boot_delay, boot_timeout,
                    groups, os, head, storage, network, buckets, dns, tags, head_role, node_role, lease, web,
-                   file)
+                   file_systems, server, gridftp, only_data, file)
 MUSTER_DEFINE_JSON(Charge, what, hourly)
 MUSTER_DEFINE_JSON(Site, id, life, state, wish, spec, owner, holder, single_account, data, layout, charges,
                    was_set_up, note)

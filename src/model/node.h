@@ -9,9 +9,14 @@
 
 namespace muster {
 
-/// A builder bakes an image, and ends.
-enum class Role { head, login, compute, builder };
-constexpr auto names(Role) { return "head login compute builder"; }
+/// A standby waits to become a storage server. A builder bakes an image, and ends.
+enum class Role { head, login, storage, standby, compute, builder };
+constexpr auto names(Role) { return "head login storage standby compute builder"; }
+
+Role role_of(std::string_view group_name);
+/// Whether such a node stays up without jobs, for as long as the cluster runs.
+constexpr bool is_standing(Role role) { return role < Role::compute; }
+constexpr bool serves_storage(Role role) { return role == Role::storage || role == Role::standby; }
 
 /// A node passes through these in order, and may skip to terminating or gone from any of them.
 enum class NodeState {
@@ -66,6 +71,8 @@ struct Node {
   Time last_job_end{};       ///< catches jobs that came and went between two looks
 
   bool operator==(const Node&) const = default;
+  /// Whether a scheduler has a slot for it.
+  bool takes_jobs() const;
 };
 
 /// How launches in a group have gone lately, and how its jobs have come.
@@ -104,6 +111,13 @@ struct Reading {
 
 /// From its six numbers, with commas between them. Nothing if it is not that.
 std::optional<Reading> parse_reading(std::string_view text);
+
+/// A sign of life from a storage server or a standby.
+struct Pulse {
+  Time time{};
+  std::int64_t unhealed = 0;  ///< files of which it has a newer copy than another server
+  Time steady_since{};        ///< without a gap
+};
 
 /// How many compute nodes were in each state from some time on.
 struct Census {

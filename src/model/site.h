@@ -42,6 +42,9 @@ struct Site {
   }
 };
 
+/// Takes a file system out of both what was wished and what was made.
+void forget(Site& site, FileSystem::Kind kind);
+
 /// The owner's user and group id on every machine.
 inline constexpr int owner_uid = 1000;
 

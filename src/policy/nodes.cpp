@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/enum_names.h"
 #include "policy/budget.h"
 #include "policy/copies.h"
 #include "policy/idle_nodes.h"
+#include "policy/servers.h"
 #include "policy/transitions.h"
 
 namespace muster::policy {
@@ -28,12 +30,19 @@ constexpr Duration baking_limit = 1h;
 constexpr int hopeless = 3;
 constexpr const char* reclaimed = "the cloud is taking its spot machine back";
 
+std::string reason_to_keep(const Group& group) {
+  switch (role_of(group.name)) {
+    case Role::login: return "people log in to it";
+    case Role::storage: return "it keeps a share of the parallel file system";
+    case Role::standby: return "it takes over if a storage server fails";
+    default: return fmt::format("its group has a min of {}", group.min);
+  }
+}
+
 class Decider {
  public:
   explicit Decider(const Snapshot& snapshot)
-      : s_(snapshot), nodes_(snapshot.nodes), groups_(snapshot.spec.groups) {
-    groups_.push_back(s_.spec.login_group());
-    std::ranges::move(s_.spec.builders(), std::back_inserter(groups_));
+      : s_(snapshot), nodes_(snapshot.nodes), groups_(snapshot.spec.all_groups()) {
     for (const auto& group : groups_) recipes_[group.name] = {&group, group.recipe()};
     if (s_.machines) {
       for (const auto& machine : *s_.machines) machines_[machine.id] = &machine;
@@ -44,10 +53,11 @@ class Decider {
     for (auto& node : nodes_) {
       check_machine(node);
       if (node.state >= NodeState::booting && node.state <= NodeState::draining) heed_news(node);
-      if (!s_.stopping.empty() && node.role != Role::login) wind_down(node);
+      if (!s_.stopping.empty() && !is_standing(node.role)) wind_down(node);
       if (node.state == NodeState::requested) await_machine(node);
       if (node.state == NodeState::booting) await_join(node);
       if (node.state == NodeState::ready || node.state == NodeState::draining) check_slot(node);
+      if (node.state == NodeState::ready && serves_storage(node.role)) fence_if_silent(node);
       if (node.state == NodeState::ready) retire_if_outdated(node);
       if (node.state == NodeState::ready && node.role == Role::builder) await_image(node);
     }
@@ -65,6 +75,8 @@ class Decider {
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       if (i >= s_.nodes.size() || nodes_[i] != s_.nodes[i]) d_.nodes.push_back(nodes_[i]);
       d_.in_flux |= nodes_[i].state == NodeState::booting || nodes_[i].state == NodeState::requested;
+      if (nodes_[i].role == Role::storage && nodes_[i].state == NodeState::booting)
+        d_.attach[nodes_[i].machine] = static_cast<int>(number_of(nodes_[i].name));
     }
     d_.launch.assign(tokens_.begin(), tokens_.end());
     return std::move(d_);
@@ -171,13 +183,13 @@ class Decider {
                               : s_.spec.boot_timeout + s_.spec.boot_delay + (slow ? bare_metal_boot : 0s);
     if (slot.down) {
       fail(node, true, "the scheduler refused it: " + slot.reason, s_.health, s_.now, d_);
-    } else if (node.role == Role::compute ? slot.power == Power::on : node.announced) {
+    } else if (node.takes_jobs() ? slot.power == Power::on : node.announced) {
       if (node.role != Role::builder)
         health_of(node.group, s_.health, d_) = {.boot_time = s_.now - node.since,
                                                 .demand = health(node.group).demand};
       move(node, NodeState::ready, s_.now, d_, "ready",
            "joined after " + format_duration(s_.now - node.created));
-    } else if (due(node.since + patience) && (s_.slots || node.role != Role::compute)) {
+    } else if (due(node.since + patience) && (s_.slots || !node.takes_jobs())) {
       fail(node, true, "it did not join within " + format_duration(patience), s_.health, s_.now, d_);
     }
   }
@@ -194,7 +206,7 @@ class Decider {
   }
 
   void check_slot(Node& node) {
-    if (node.role != Role::compute || !s_.slots) return;
+    if (!node.takes_jobs() || !s_.slots) return;
     const auto slot = slot_of(node);
     if (slot.power != Power::on || slot.down) {
       const auto reason = slot.reason.empty() ? "" : ": " + slot.reason;
@@ -211,6 +223,13 @@ class Decider {
     move(node, NodeState::draining, s_.now, d_, "draining", because);
   }
 
+  /// Its disk goes to another machine only once the provider confirms that this one has ended.
+  void fence_if_silent(Node& node) {
+    due(s_.now + 5s);
+    if (const auto why = why_fenced(node, s_.pulses, s_.now); !why.empty())
+      end(node, Fate::lost, true, why, s_.now, d_);
+  }
+
   void retire_if_outdated(Node& node) {
     const auto recipe = recipes_.find(node.group);
 
@@ -218,6 +237,8 @@ class Decider {
       drain(node, "its group was removed");
     } else if (number_of(node.name) > recipe->second.group->max) {
       drain(node, "its group was made smaller");
+    } else if (node.role == Role::storage) {
+      return;  // a change must not take the files away, so it waits for the next resume
     } else if (node.recipe != recipe->second.digest || s_.outdated.contains(node.name)) {
       drain(node, "its group was changed");
     } else if (const auto slot = slot_of(node); slot.drained) {
@@ -256,7 +277,9 @@ class Decider {
   /// A job may land between the look and the drain, so only a later look that shows both counts.
   void await_empty(Node& node) {
     bool empty = false;
-    if (node.role != Role::compute) {
+    if (node.role != Role::login && !node.takes_jobs()) {
+      empty = true;
+    } else if (node.role == Role::login) {
       d_.awaits_jobs |= s_.jobs_seen < node.since + login_grace;
       empty = due(node.since + login_grace) && s_.jobs_seen >= node.since + login_grace &&
               !s_.job_origins.contains(node.name);
@@ -307,9 +330,8 @@ class Decider {
                const std::string& job = {}) {
     const auto token = fmt::format("{}-{}", s_.token_prefix, &group - groups_.data());
     nodes_.push_back({.name = name,
-                      .role = group.name == login_group_name           ? Role::login
-                              : group.name.starts_with(builder_prefix) ? Role::builder
-                                                                       : Role::compute,
+                      .scheduler = group.scheduler,
+                      .role = role_of(group.name),
                       .group = group.name,
                       .recipe = recipes_.at(group.name).digest,
                       .created = s_.now,
@@ -393,23 +415,38 @@ class Decider {
     }
   }
 
+  bool promote_standby(const Group& servers, const std::string& name) {
+    const auto standby = std::ranges::find_if(nodes_, [](const Node& node) {
+      return node.role == Role::standby && node.state == NodeState::ready;
+    });
+    if (standby == nodes_.end()) return false;
+    taken_.erase(standby->name);
+    taken_.insert(name);
+    nodes_.push_back(take_over(*standby, servers, name, s_.now, d_));
+    return true;
+  }
+
   void keep_minimums() {
     auto active = active_counts();
     for (const auto& group : groups_) {
-      const bool login = group.name == login_group_name;
-      if (active[group.name] >= group.min || (!login && !s_.slots) || !due(health(group.name).retry_at))
+      const auto role = role_of(group.name);
+      const bool scheduled = role == Role::compute && group.scheduler != no_scheduler;
+      if (active[group.name] >= group.min || (scheduled && !s_.slots) || !due(health(group.name).retry_at))
         continue;
       for (int number = 1; number <= group.max && active[group.name] < group.min; ++number) {
         const auto name = group.node_name(number);
         if (taken_.contains(name) || s_.outdated.contains(name) || (s_.slots && s_.slots->contains(name)))
           continue;
-        if (!login && !afford({name})) {
+        if (!is_standing(role) && !afford({name})) {
           d_.short_of_money = true;
           break;
         }
-        request(group, name,
-                login ? "people log in to it" : fmt::format("its group has a min of {}", group.min));
         active[group.name] += 1;
+        if (role == Role::storage && promote_standby(group, name)) {
+          active[name_of(Role::standby)] -= 1;
+        } else {
+          request(group, name, reason_to_keep(group));
+        }
       }
     }
   }

@@ -25,13 +25,14 @@ struct Snapshot {
   Duration listing_lag{};
   std::optional<std::vector<Copy>> copies{};
   std::optional<std::map<std::string, Slot>> slots{};  ///< nothing if the scheduler could not be asked
-  std::set<std::string> outdated{};     ///< names that the scheduler has under an old definition
-  std::set<std::string> job_origins{};  ///< nodes that an interactive job hangs on
-  Time jobs_seen = Time::max();         ///< those are right until then
-  std::optional<Money> allowance{};     ///< as in Funds
-  std::string stopping{};               ///< why the cluster is about to pause itself, if it is
-  std::int64_t queued_cpus = 0;         ///< of the jobs that wait only for others to end, or to restart
-  std::string token_prefix{};           ///< never used before
+  std::set<std::string> outdated{};       ///< names that the scheduler has under an old definition
+  std::set<std::string> job_origins{};    ///< nodes that an interactive job hangs on
+  Time jobs_seen = Time::max();           ///< those are right until then
+  std::optional<Money> allowance{};       ///< as in Funds
+  std::string stopping{};                 ///< why the cluster is about to pause itself, if it is
+  std::int64_t queued_cpus = 0;           ///< of the jobs that wait only for others to end, or to restart
+  std::string token_prefix{};             ///< never used before
+  std::map<std::string, Pulse> pulses{};  ///< by machine
 };
 
 /// To be stored in one transaction.
@@ -43,10 +44,11 @@ struct Changes {
 
 /// Store the changes first, and only then act.
 struct Decision : Changes {
-  Strings launch;                ///< tokens
-  Strings terminate;             ///< machine ids
-  Strings drain;                 ///< node names
-  std::vector<Machine> orphans;  ///< those of `terminate` that no node claims
+  Strings launch;                     ///< tokens
+  Strings terminate;                  ///< machine ids
+  Strings drain;                      ///< node names
+  std::vector<Machine> orphans;       ///< those of `terminate` that no node claims
+  std::map<std::string, int> attach;  ///< machines, and the number of the storage server that each is
   Strings evict;
   Strings reset;
   bool awaits_jobs = false;     ///< it needs a newer look at the queue

@@ -27,6 +27,17 @@ class Boot {
   /// Makes these nodes' names resolve on every machine.
   virtual void publish(const std::vector<Node>& nodes) = 0;
 
+  /// Tells every machine what to mount, and the storage servers what to serve. Quick if nothing has changed.
+  virtual void publish_storage(const ClusterSpec& /*spec*/, const std::vector<Node>& /*nodes*/) {}
+
+  struct Mounting {
+    bool done = true;
+    std::string problem{};
+  };
+
+  /// How far the head itself has got with that.
+  virtual Mounting mounting() const { return {}; }
+
   struct Disk {
     std::string name{};
     Bytes size = 0;

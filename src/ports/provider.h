@@ -64,6 +64,10 @@ class Provider {
   /// Asks for machines to end; only a listing confirms it. Unknown ids are no error.
   virtual void terminate(const Strings& ids) = 0;
 
+  /// Gives a machine the disk of the storage server of that number. Safe to repeat, and does nothing while an
+  /// earlier machine has yet to let go of it.
+  virtual void attach(const std::string& /*machine*/, int /*server*/) {}
+
   /// The end of what a machine has printed, also after it has ended.
   virtual std::string console(const std::string& id) = 0;
 

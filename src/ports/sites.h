@@ -62,6 +62,9 @@ class Sites {
   virtual void stop(const Site& site, const Show& show) = 0;
   /// Returns once nothing is left but the data, if that is kept.
   virtual void destroy(const Site& site, bool delete_data, const Show& show) = 0;
+  /// Deletes a file system that muster has made, and takes it out of the record of a site that is not
+  /// running.
+  virtual void delete_files(Site& site, const FileSystem& files, const Show& show) = 0;
   /// Lets a range of addresses connect, or no longer; an empty one is the user's own. Returns all that may.
   virtual Strings allow(const Site& site, const std::string& range, bool allowed) = 0;
 
@@ -100,6 +103,15 @@ inline constexpr const char* published = "/etc/muster";
 inline constexpr const char* accounts = "/etc/muster/accounts";
 /// A tree for each architecture. A machine has its own at /software.
 inline constexpr const char* software = "/shared/.software";
+/// In the published folder, and for root alone: what mounts and serves the further file systems.
+inline constexpr const char* storage = "/etc/muster/storage";
+/// On a storage server or a standby: each server's disk goes in a folder of its number.
+inline constexpr const char* server_disks = "/run/disks";
+/// On a local one: the library that its daemons need.
+inline constexpr const char* attributes_library = "/run/disks.so";
+/// GridFTP's data connections, from this port on.
+inline constexpr int gridftp_port = 50000;
+inline constexpr int gridftp_ports = 100;
 /// In the published folder's bin/, and linked to from every machine's /usr/local/bin.
 inline constexpr std::array commands{"qsub", "qstat", "qdel"};
 /// On the head: where qsub has scripts read. Below 1024, so that no user can answer in the controller's

@@ -164,10 +164,7 @@ ClusterSpec Store::spec() { return Json::parse(setting("spec")); }
 
 void Store::save(const ClusterSpec& spec) {
   set("spec", dump(spec));
-  auto groups = spec.groups;
-  groups.push_back(spec.login_group());
-  std::ranges::move(spec.builders(), std::back_inserter(groups));
-  for (const auto& group : groups)
+  for (const auto& group : spec.all_groups())
     db_->execute("INSERT INTO recipes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET definition = ?2",
                  group.recipe(), dump(group));
 }

@@ -170,6 +170,15 @@ class AwsSites : public Sites {
     kept.all.empty() ? known_.records.remove(site.spec.name) : known_.remember(left, kept);
   }
 
+  void delete_files(Site& site, const FileSystem& files, const Show& show) override {
+    const Unwanted holds_it = [&](const Resource& each) {
+      return each.part().starts_with(name_of(files.kind));
+    };
+    const auto left = sweep(known_.own_api(site), site.id, holds_it, true, show);
+    forget(site, files.kind);
+    known_.remember(site, left);
+  }
+
   Strings allow(const Site& site, const std::string& range, bool allowed) override {
     const auto api = known_.own_api(site);
     const auto door = door_group(api, site);

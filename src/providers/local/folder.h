@@ -21,6 +21,9 @@ struct Folder {
 inline constexpr const char* keeper_socket = "keeper.sock";
 inline constexpr const char* keeper_bell = "machines-changed";
 
+/// In the volume: a folder for each storage server, named by its number.
+inline constexpr const char* server_disks = "servers";
+
 // In its state folder: as Provider::leave_word has them.
 inline constexpr const char* note_file = "note";
 inline constexpr const char* statement_file = "statement.json";

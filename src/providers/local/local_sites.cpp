@@ -145,6 +145,12 @@ class LocalSites : public Sites {
     records_.remove(site.spec.name);
   }
 
+  void delete_files(Site& site, const FileSystem& files, const Show& /*show*/) override {
+    remove_tree(folder_of(site).volume() / server_disks);
+    forget(site, files.kind);
+    save(site, site.state);
+  }
+
   Strings allow(const Site& site, const std::string& /*range*/, bool /*allowed*/) override {
     throw input_error(
         fmt::format("cluster {} is on this machine, and takes no connections from others", site.spec.name));
