@@ -21,10 +21,10 @@ def wait_until(condition: Callable[[], object], seconds: float, every: float = 0
 
 
 class Cluster:
-    def __init__(self, group: str, idle: str = "1s") -> None:
+    def __init__(self, group: str, idle: str = "1s", more: str = "") -> None:
         self.folder = tempfile.TemporaryDirectory()
         self.file = pathlib.Path(self.folder.name, "muster.yaml")
-        self.file.write_text(f"name: bench\nidle: {idle}\ngroups:\n  n: {{{group}}}\n")
+        self.file.write_text(f"name: bench\nidle: {idle}\n{more}groups:\n  n: {{{group}}}\n")
         self.data = pathlib.Path(self.folder.name, "local/bench/data")
         self.up_seconds = self.timed("up")
 

@@ -8,6 +8,7 @@ import commands
 import cost
 import first_line
 import many
+import storage
 import web
 from figure import Figure
 
@@ -18,8 +19,9 @@ LOCAL: Parts = {
 AWS: Parts = {"aws-node": aws.baked_node, "aws-up": aws.up, "aws-1000": aws.thousand, "aws-4000": aws.four_thousand}
 COST: Parts = {"cost-logs": cost.traces, "cost-neptune": cost.neptune, "cost-choice": cost.choice}
 WEB: Parts = {"web": web.measure}
-PARTS = LOCAL | AWS | COST | WEB
-SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), **{name: [name] for name in PARTS}}
+STORAGE: Parts = {"storage-stalls": storage.stalls, "storage-mounts": storage.mounts, "storage-cp": storage.copies}
+PARTS = LOCAL | AWS | COST | WEB | STORAGE
+SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), "storage": list(STORAGE), **{name: [name] for name in PARTS}}
 
 
 def main(names: list[str]) -> int:

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Unpacks Debian's Slurm, munge, sshd, sudo, MariaDB, Lmod, rclone and benchmarks into a folder that
+# Unpacks Debian's Slurm, munge, sshd, sudo, MariaDB, Lmod, rclone, Gluster and benchmarks into a folder that
 # local nodes see on top of /usr.
 # Installing them would start and enable their services on this machine. Needs no root.
 # Does nothing if the folder was made from the same list; with --check, only tells that by its exit status.
@@ -8,7 +8,8 @@ set -euo pipefail
 target=${1:?usage: unpack-packages.sh FOLDER [--check]}
 daemons=(slurmctld munge openssh-server mariadb-server-core)
 wanted=("${daemons[@]}" slurmd slurmdbd slurm-client slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
-  openssh-sftp-server mariadb-client-core rclone libnss-extrausers sudo lmod hpcc iperf3 libopenblas0-serial)
+  openssh-sftp-server mariadb-client-core rclone libnss-extrausers sudo lmod hpcc iperf3 libopenblas0-serial
+  glusterfs-client glusterfs-common glusterfs-cli podman podman-docker crun conmon golang-github-containers-common)
 
 [ "$(cat "$target/list" 2>/dev/null)" != "${wanted[*]}" ] || exit 0
 [ "${2:-}" != --check ] || exit 1

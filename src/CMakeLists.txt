@@ -7,6 +7,13 @@ muster_module(providers/common USES ports os EMBED start_node.sh head_sshd.conf 
 muster_module(providers/aws USES common LIBRARIES pugixml::pugixml EMBED aws.sh meter.nft)
 muster_module(providers/local USES common
               EMBED bridge.ip port.ip machine.ip passwd group nsswitch.conf openmpi.conf sudo.pam)
+# Gluster loads it, so it has neither sanitizers nor the C++ library.
+add_library(disk_attributes MODULE providers/local/attributes/attributes.cpp)
+target_compile_options(disk_attributes PRIVATE -fno-exceptions -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+target_link_options(disk_attributes PRIVATE -fno-sanitize=all -nostdlib++)
+set_target_properties(disk_attributes PROPERTIES UNITY_BUILD OFF)
+add_dependencies(muster_local disk_attributes)
+target_compile_options(muster_local PRIVATE --embed-dir=${CMAKE_CURRENT_BINARY_DIR} -Wno-c++26-extensions)
 muster_module(schedulers/slurm USES ports os
               EMBED slurm.conf confined.conf unconfined.conf cloud.conf cgroup.conf
                     gate.sh suspend.sh mail.sh task.sh join.sh job_submit.lua jobcomp.lua
@@ -14,7 +21,8 @@ muster_module(schedulers/slurm USES ports os
                     submit.sh wrapper.sh sandbox.sh qsub.sh qstat.sh qdel.sh)
 muster_module(boot USES ports os
               EMBED machine.sh head.sh enrol.sh payload.sh node.sh sshd_config ssh_config
-                    debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service muster-web.service usage.sh)
+                    debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service muster-web.service usage.sh
+                    containers.sh mounting.sh mounts.sh server.sh brick.vol link.vol mirror.vol client.vol healer.vol)
 muster_module(accounts USES ports os EMBED homes.sh evict.sh)
 muster_module(delivery USES ports os EMBED copy.sh)
 muster_module(software USES ports EMBED software.sh notebook.sh notebook.py)
@@ -30,7 +38,7 @@ muster_module(gateway USES openapi ports os LIBRARIES spdlog::spdlog
               EMBED ${MUSTER_WEB}/index.html ${MUSTER_WEB}/icon.svg ${MUSTER_WEB}/app.js ${MUSTER_WEB}/app.css
                     ${MUSTER_WEB}/xterm.js ${MUSTER_WEB}/xterm.css)
 muster_module(cli USES gateway importer jobscript sim software policy ports os LIBRARIES CLI11::CLI11
-              EMBED completion.bash completion.fish completion.zsh benchmark.sh selftest.sh look_up.sh)
+              EMBED completion.bash completion.fish completion.zsh benchmark.sh globus.sh selftest.sh look_up.sh)
 # These wait for others, and take long to optimise.
 foreach(target muster_cli muster_importer)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -50,21 +50,25 @@ os::Path asked_path(const Call& call, const std::string& path) {
   return whole.has_filename() ? whole : whole.parent_path();
 }
 
-void check_inside(const os::Path& path) {
-  const auto text = path.string() + "/";
-  if (!text.starts_with("/home/") && !text.starts_with("/shared/"))
-    throw forbidden("only /home and /shared can be reached from here");
+void check_inside(const Call& call, const os::Path& path) {
+  const auto holds_it = [text = path.string() + "/"](const std::string& top) {
+    return text.starts_with(top + "/");
+  };
+  // Reading the cluster's file for each entry of a folder would be slow.
+  if (holds_it("/home") || holds_it("/shared")) return;
+  if (const auto tops = top_folders(call); std::ranges::none_of(tops, holds_it))
+    throw forbidden(fmt::format("only {} can be reached from here", listed(tops, SIZE_MAX)));
 }
 
 /// What is checked is the file that is held, so no link can be swapped in afterwards. /proc's links would
 /// lead to files that other requests have open.
-os::Fd reach(const os::Path& path, int flags = 0) {
-  check_inside(path);
+os::Fd reach(const Call& call, const os::Path& path, int flags = 0) {
+  check_inside(call, path);
   open_how how{.flags = static_cast<std::uint64_t>(O_PATH | O_CLOEXEC | flags),
                .mode = 0,
                .resolve = RESOLVE_NO_MAGICLINKS};
   os::Fd held(must(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how), "open", path));
-  check_inside(fs::read_symlink(held.path()));
+  check_inside(call, fs::read_symlink(held.path()));
   return held;
 }
 
@@ -72,7 +76,7 @@ os::Fd reach(const os::Path& path, int flags = 0) {
 struct Place {
   Place(const Call& call, const std::string& path) : asked(asked_path(call, path)) {
     if (asked.parent_path() == "/home") throw forbidden("a home cannot be changed as a whole");
-    folder = reach(asked.parent_path(), O_DIRECTORY);
+    folder = reach(call, asked.parent_path(), O_DIRECTORY);
     must(::faccessat(folder.get(), ".", X_OK, AT_EACCESS), "enter", asked.parent_path());
     if (asked.filename().string().size() > NAME_MAX) throw failure(ENAMETOOLONG, "use", asked);
   }
@@ -158,14 +162,14 @@ os::Fd create(const os::Path& path, const os::Path& asked) {
 /// Each step goes through `reach`. A library's walk could be led elsewhere by a link that is swapped in.
 void copy_tree(const Call& call, const Place& from, const Place& to, bool deep) {
   call.caller_check()();
-  const auto held = reach(from.asked, O_NOFOLLOW);
+  const auto held = reach(call, from.asked, O_NOFOLLOW);
   const auto facts = facts_of(held);
   os::Fd made;
   if (S_ISLNK(facts.st_mode)) return fs::create_symlink(fs::read_symlink(from.path()), to.path());
   if (S_ISDIR(facts.st_mode)) {
     must(::faccessat(held.get(), ".", R_OK | X_OK, AT_EACCESS), "read", from.asked);
     must(::mkdir(to.path().c_str(), 0700), "make", to.asked);
-    made = reach(to.asked, O_DIRECTORY | O_NOFOLLOW);
+    made = reach(call, to.asked, O_DIRECTORY | O_NOFOLLOW);
     for (const auto& each : deep ? fs::directory_iterator(held.path()) : fs::directory_iterator()) {
       const auto name = each.path().filename();
       if (name.string().starts_with(own_draft_prefix()))
@@ -203,7 +207,7 @@ void copy_over(const Call& call, const Place& from, const Place& to, bool deep) 
 
 std::optional<Entry> entry_at(const Call& call, const std::string& path) try {
   const auto acting = as_caller(call);
-  return entry_of(path, facts_of(reach(asked_path(call, path))), false);
+  return entry_of(path, facts_of(reach(call, asked_path(call, path))), false);
 } catch (const Error& error) {
   if (error.kind() != Error::Kind::not_found) throw;
   return std::nullopt;
@@ -212,7 +216,7 @@ std::optional<Entry> entry_at(const Call& call, const std::string& path) try {
 Listing list_folder(const Call& call, const std::string& path, std::size_t at_most) {
   const auto acting = as_caller(call);
   Listing listing{asked_path(call, path)};
-  const auto folder = reach(listing.path, O_DIRECTORY);
+  const auto folder = reach(call, listing.path, O_DIRECTORY);
   std::error_code refused;
   fs::directory_iterator each(folder.path(), refused);
   if (refused) throw failure(refused.value(), "read", listing.path);
@@ -236,7 +240,7 @@ void make_folder(const Call& call, const std::string& path) {
   const auto acting = as_caller(call);
   const Place place(call, path);
   must(::mkdir(place.path().c_str(), folder_mode), "make", place.asked);
-  fs::permissions(reach(place.asked, O_DIRECTORY | O_NOFOLLOW).path(), fs::perms::group_write,
+  fs::permissions(reach(call, place.asked, O_DIRECTORY | O_NOFOLLOW).path(), fs::perms::group_write,
                   fs::perm_options::add);
 }
 
@@ -281,7 +285,7 @@ void store_file(const Call& call, const std::string& path, Existing existing, co
 void copy_file(const Call& call, const std::string& from, const std::string& to, Existing existing,
                bool deep) {
   const auto acting = as_caller(call);
-  const Place source(call, fs::read_symlink(reach(asked_path(call, from)).path())), target(call, to);
+  const Place source(call, fs::read_symlink(reach(call, asked_path(call, from)).path())), target(call, to);
   if (existing == Existing::keep) target.check_free();
   copy_over(call, source, target, deep);
 }
@@ -304,13 +308,13 @@ void delete_file(const Call& call, const std::string& path) {
 void check_writable(const Call& call, const std::string& path) {
   const auto acting = as_caller(call);
   const auto asked = asked_path(call, path);
-  must(::faccessat(AT_FDCWD, reach(asked).path().c_str(), W_OK, AT_EACCESS), "write", asked);
+  must(::faccessat(AT_FDCWD, reach(call, asked).path().c_str(), W_OK, AT_EACCESS), "write", asked);
 }
 
 OpenFile open_file(const Call& call, const std::string& path) {
   const auto acting = as_caller(call);
   const auto asked = asked_path(call, path);
-  const auto held = reach(asked);
+  const auto held = reach(call, asked);
   const auto entry = entry_of(asked, facts_of(held), false);
   if (entry.kind != Entry::Kind::file)
     throw input_error(fmt::format("{} is not a plain file", printable(asked.string())));
@@ -321,9 +325,15 @@ OpenFile open_file(const Call& call, const std::string& path) {
 std::string checked_folder(const Call& call, const std::string& path) {
   const auto acting = as_caller(call);
   const auto asked = asked_path(call, path);
-  const auto folder = reach(asked, O_DIRECTORY);
+  const auto folder = reach(call, asked, O_DIRECTORY);
   must(::faccessat(folder.get(), ".", X_OK, AT_EACCESS), "enter", asked);
   return fs::read_symlink(folder.path());
+}
+
+Strings top_folders(const Call& call) {
+  Strings tops{"/home", "/shared"};
+  for (const auto& files : call.cluster.store.spec().file_systems) tops.push_back(files.path);
+  return tops;
 }
 
 }  // namespace muster::api

@@ -55,4 +55,7 @@ void move_file(const Call& call, const std::string& from, const std::string& to,
 void make_folder(const Call& call, const std::string& path);
 void delete_file(const Call& call, const std::string& path);
 
+/// All that can be reached lies in these.
+Strings top_folders(const Call& call);
+
 }  // namespace muster::api

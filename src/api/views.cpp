@@ -66,6 +66,12 @@ Json summary_view(control::Cluster& cluster, const ClusterSpec& spec, const std:
                         {"remedy", "muster tries again every minute. Jobs are not affected."},
                         {"blocking", false}});
   }
+  if (spec.only_data) {
+    problems.push_back(
+        {{"message", "the cluster was started only so that its files can be fetched, and runs no jobs"},
+         {"remedy", "Run `muster resume` for jobs, or `muster pause`."},
+         {"blocking", false}});
+  }
   if (last_pass.short_of_money) {
     problems.push_back({{"message", "nodes are wanted that the budget cannot pay for"},
                         {"remedy", "Raise 'budget:' in the cluster file and run `muster up`."},
@@ -114,7 +120,7 @@ Json summary_view(control::Cluster& cluster, const ClusterSpec& spec, const std:
   }
   std::ranges::for_each(spec.builders(), review);
   for (const auto& group : spec.groups) {
-    review(group);
+    if (!spec.only_data) review(group);
     groups.push_back({{"name", group.name},
                       {"shape", shape_of(group)},
                       {"cpus", group.cpus},
@@ -170,7 +176,8 @@ Picture live_view(control::Cluster& cluster, const control::NodeReconciler::Outc
   const auto nodes = existing_nodes(cluster.store);
   auto parts = summary_view(cluster, spec, nodes, last_pass);
   const auto disk = cluster.boot.disks().at(0);
-  parts["storage"] = {{"size_bytes", disk.size}, {"free_bytes", disk.free}};
+  parts["storage"] = {{"size_bytes", disk.size}, {"free_bytes", disk.free}, {"others", Json::array()}};
+  for (const auto& files : spec.file_systems) parts["storage"]["others"].push_back(files.path);
   parts["job_changes"] = job_changes;
 
   Picture picture;

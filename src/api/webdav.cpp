@@ -91,6 +91,15 @@ void check_version(const Call& call, const Target& target) {
     throw Refusal{412, "it has changed"};
 }
 
+Listing top_listing(const Call& call) {
+  Listing listing{"/", {}};
+  for (const auto& top : top_folders(call)) {
+    // One that lies deeper is reached by its name.
+    if (top.rfind('/') == 0) listing.entries.push_back(present_entry(call, top));
+  }
+  return listing;
+}
+
 Response find_properties(const Call& call, const Target& target) {
   const auto entry = present_entry(call, target.path);
   auto answers = properties_of(target.href(), entry);
@@ -98,9 +107,7 @@ Response find_properties(const Call& call, const Target& target) {
   if (entry.kind != Entry::Kind::folder || depth == "0") return xml_response(207, "multistatus", answers);
   if (depth != "1") throw forbidden("a folder is listed with a Depth of 0 or 1");
   constexpr std::size_t most_listed = 100'000;
-  const auto listing = target.path.empty()
-                           ? Listing{"/", {present_entry(call, "/home"), present_entry(call, "/shared")}}
-                           : list_folder(call, target.path, most_listed);
+  const auto listing = target.path.empty() ? top_listing(call) : list_folder(call, target.path, most_listed);
   // A client that synchronises would delete what a part of the list lacks.
   if (!listing.whole) throw Refusal{507, "the folder has more than 100,000 entries"};
   for (const auto& each : listing.entries) {

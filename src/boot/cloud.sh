@@ -6,8 +6,10 @@
 #   head_is_router            true if nodes reach the outside through the head
 #   data_is_new               true until a head has been set up with the data volume
 #   provider_data_device      prints the data volume's device, once it is there
+#   provider_server_device N  the same, for the disk of that storage server
 #   provider_scratch_devices  prints this machine's local disks
 #   provider_file_server      prints the address of a managed file system, if there is one
+#   provider_public_address   prints the address at which the outside reaches this machine
 #   provider_doomed           succeeds if the cloud is about to take this machine back
 #   provider_prepare          starts what jobs need, and prints "export NAME=value" for them
 #   provider_install_fabric   installs the driver of the low-latency network
@@ -15,8 +17,11 @@
 internet=@internet@
 machine_port=@port@
 IFS=' ' read -ra packages <<<@packages@
+IFS=' ' read -ra needs <<<@needs@
 nfs_options=nfsvers=4.1,hard,rsize=1048576,wsize=1048576,nosuid,nodev
 volume=/srv/muster
+
+has_need() { [[ " ${needs[*]} " == *" $1 "* ]]; }
 
 # The file server believes whatever user id a client claims, and the other two hand out secrets.
 firewall_rules() {

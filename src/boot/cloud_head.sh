@@ -5,6 +5,7 @@ site=@site@
 service=@service@
 web_service=@web_service@
 data_bytes=@data_bytes@
+gridftp_ports=@gridftp_ports@
 state=@state@
 run=@run@
 installed=/opt/muster/head.sh
@@ -32,6 +33,13 @@ mount_volume() {
   resize2fs "$device" >/dev/null 2>&1 || echo "the data volume's file system could not be grown"
 }
 
+# GridFTP's client runs this through ssh, as its user.
+offer_gridftp() {
+  rm -f /etc/grid-security/sshftp
+  ! has_need gridftp || printf '#!/bin/sh\nGLOBUS_TCP_PORT_RANGE=%s exec /usr/sbin/globus-gridftp-server -ssh -data-interface %s\n' \
+    "$gridftp_ports" "$(provider_public_address)" | install -D /dev/stdin /etc/grid-security/sshftp
+}
+
 prepare() {
   local server files=$volume
   mount_volume
@@ -50,6 +58,7 @@ prepare() {
   evict_other_account
   become head
   use_accounts
+  offer_gridftp
   # `secure` takes only ports that need root.
   for range in "${network_ranges[@]}"; do
     echo "$volume/published $range(ro,secure,no_root_squash,no_subtree_check)"
@@ -90,5 +99,5 @@ case $mode in
   visitor) exec /opt/muster/run internal visitor <<<"$site" ;;
   web) exec /opt/muster/run internal web <<<"$site" ;;
   site) printf %s "$site" ;;
-  controller) exec /opt/muster/run internal controller "$(</proc/sys/kernel/random/boot_id)" <<<"$site" ;;
+  controller) start_mounting && exec /opt/muster/run internal controller "$(</proc/sys/kernel/random/boot_id)" <<<"$site" ;;
 esac

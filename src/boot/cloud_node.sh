@@ -46,14 +46,50 @@ use_local_disks() {
   mkfs.ext4 -q -F -m 0 -O ^has_journal -E nodiscard "${disks[0]}" && mount -o noatime,nosuid,nodev "${disks[0]}" /tmp && chmod 1777 /tmp
 }
 
+# Uncached, because a new node's name must resolve at once.
+mount_published() { mount_files "$head_address:$volume/published" "$published" ro,noac,nosharecache,lookupcache=none; }
+
 mount_shared_files() {
   local server root=/
   server=$(provider_file_server)
   [ -n "$server" ] || server=$head_address root=$volume/
   mount_files "$server:${root}home" /home
   mount_files "$server:${root}shared" /shared
-  # Uncached, because a new node's name must resolve at once.
-  mount_files "$head_address:$volume/published" "$published" ro,noac,nosharecache,lookupcache=none
+}
+
+# Debian has neither NCCL nor a PyTorch for GPUs. Its driver runs any CUDA 12.
+install_cuda() {
+  local prefix=/opt/cuda program
+  curl --fail --silent --show-error --location --retry 3 --output /usr/local/bin/micromamba \
+    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-linux-${HOSTTYPE#x86_}" &&
+    chmod +x /usr/local/bin/micromamba &&
+    CONDA_OVERRIDE_CUDA=12.2 micromamba create --quiet --yes --no-rc --root-prefix /var/cache/conda --prefix $prefix \
+      --channel conda-forge 'cuda-version=12.*' cuda-nvcc cuda-libraries-dev nccl pytorch-gpu numpy scipy pip ||
+    fail "CUDA and PyTorch cannot be installed from conda-forge"
+  rm -rf /var/cache/conda
+  for program in nvcc python torchrun; do
+    install /dev/stdin /usr/local/bin/$program <<<$'#!/bin/sh\n'"exec $prefix/bin/$program \"\$@\""
+  done
+}
+
+# mount_disk NUMBER FOLDER IS_NEW: a storage server's.
+mount_disk() {
+  until disk=$(provider_server_device "$1"); do sleep 0.1; done
+  # A new encrypted volume reads as noise, just as a damaged one may.
+  if [ "$3" = true ] && ! blkid --probe "$disk" >/dev/null; then
+    # Gluster's records then fit in the inode.
+    mkfs.ext4 -q -F -m 0 -I 512 -i 32768 -E nodiscard "$disk" || fail "its disk cannot be formatted"
+  fi
+  mkdir -p "$2"
+  mount -t ext4 -o noatime,nosuid,nodev "$disk" "$2" || fail "its disk cannot be mounted, and is left as it is"
+}
+
+grow_disk() {
+  local size
+  size=$(blockdev --getsize64 "$disk")
+  [ "$size" != "$disk_size" ] || return 0
+  disk_size=$size
+  resize2fs "$disk" >/dev/null 2>&1 || echo "its disk's file system could not be grown" &
 }
 
 prepare_machine() {
@@ -62,17 +98,23 @@ prepare_machine() {
   trap 'tell ending' EXIT
   keep_lease &
   quiet_services stop
-  if [ "$(cat /etc/muster-image 2>/dev/null)" = "$image_key" ]; then
+  if [ "$role" = storage ] || [ "$role" = standby ]; then
+    install_packages storage
+    mount_published
+    return 0
+  elif [ "$(cat /etc/muster-image 2>/dev/null)" = "$image_key" ]; then
     setup=
   else
     [ "$role" != builder ] || apply_updates
     install_packages compute "${packages[@]}"
     ((gpus == 0)) || install_gpu_driver
     [ "$fabric" = false ] || provider_install_fabric
+    ! has_need cuda || install_cuda
     evict_other_account
   fi
   firewall_rules node | nft --file - || fail "the firewall did not load"
   mount_shared_files
+  mount_published
   [ "$role" != builder ] || return 0
   use_accounts
   # Debian 13 would keep /tmp in memory.
@@ -80,7 +122,10 @@ prepare_machine() {
   use_local_disks || fail "the local disks cannot be used"
   if ((gpus > 0)); then
     { nvidia-smi --persistence-mode=1 && nvidia-modprobe --unified-memory --create-nvidia-device-file=0; } || fail "the GPU driver did not load"
+    show_gpus_to_containers
   fi
+  # Only the head can be reached for GridFTP's data.
+  ! has_need gridftp || install -D /dev/stdin /etc/grid-security/sshftp <<<$'#!/bin/sh\nexec ssh head /etc/grid-security/sshftp'
   provider_prepare >/run/job-environment
   { [ "$fabric" = false ] || provider_start_fabric; } >/run/group-environment
 }

@@ -15,17 +15,33 @@ refresh_lists() {
   fail "the package servers cannot be reached"
 }
 
-# install_packages ROLE PACKAGE...: muster's own for that role, and these.
+# packages_for ROLE NEED
+packages_for() {
+  case $2 in
+    parallel) echo glusterfs-client ;;
+    gridengine) echo gridengine-exec gridengine-client && { [ "$1" != head ] || echo gridengine-master; } ;;
+    gridftp) echo globus-gridftp-server-progs ;;
+    gromacs) echo gromacs ;;
+  esac
+}
+
+# install_packages ROLE PACKAGE...: muster's own for that role and for the machine's needs, and these.
 install_packages() {
-  local role=$1 output
+  local role=$1 output need
   shift
-  set -- munge slurmd slurm-client slurm-wlm-basic-plugins nfs-common nftables rsync curl openssh-server libnss-extrausers sudo \
-    lmod git patch bzip2 xz-utils unzip zstd file hpcc iperf3 libopenblas0-serial \
-    openmpi-bin libopenmpi-dev ibverbs-providers gcc g++ gfortran make libc6-dev python3 "$@"
+  # shellcheck disable=SC2046,SC2154 # they are words, and cloud.sh sets it
+  for need in "${needs[@]}"; do set -- $(packages_for "$role" "$need") "$@"; done
+  if [ "$role" = storage ]; then
+    set -- glusterfs-client nfs-common curl iproute2
+  else
+    set -- munge slurmd slurm-client slurm-wlm-basic-plugins nfs-common nftables rsync curl openssh-server libnss-extrausers sudo \
+      lmod git patch bzip2 xz-utils unzip zstd file hpcc iperf3 libopenblas0-serial python3-numpy python3-scipy r-base-core podman podman-docker crun \
+      openmpi-bin libopenmpi-dev ibverbs-providers gcc g++ gfortran make libc6-dev python3 "$@"
+  fi
   [ "$role" != head ] || set -- slurmctld slurmdbd slurm-wlm-mysql-plugin mariadb-server-core mariadb-client-core \
     rclone nfs-kernel-server unattended-upgrades "$@"
   # muster starts these itself, with its own key. MariaDB's core packages have no unit.
-  for unit in munge slurmd slurmctld slurmdbd; do ln -sf /dev/null "/etc/systemd/system/$unit.service"; done
+  for unit in munge slurmd slurmctld slurmdbd gridengine-{exec,master} globus-gridftp-{server,sshftp}; do ln -sf /dev/null "/etc/systemd/system/$unit.service"; done
   # shellcheck disable=SC2016 # dpkg-query expands it
   output=$(dpkg-query --show --showformat='${db:Status-Status}\n' -- "$@" 2>&1) &&
     ! grep -qvx installed <<<"$output" && return 0

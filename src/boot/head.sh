@@ -1,8 +1,8 @@
-# shellcheck shell=bash disable=SC2154 # follows machine.sh
+# shellcheck shell=bash disable=SC2154 # follows machine.sh and mounting.sh
 site=@site@
 program=@program@
 
-become head
+become head start_mounting
 
 # The controller exits 0 only to pause the cluster. After any other end it is started again.
 read -r boot </proc/sys/kernel/random/uuid

@@ -6,6 +6,8 @@ single_account=@single_account@
 published=@published@
 commands=@commands@
 software=@software@
+storage=@storage@
+only_data=@only_data@
 
 fail() {
   echo "$1"
@@ -22,21 +24,40 @@ use_modules() {
   printf '%s\n' "$line" "$usual" >/etc/bash.bashrc
 }
 
-# Names the machine and adds the owner's account. Where the machine has only one user id, it then runs this
-# script again as the owner, since daemons that take themselves for root would try to switch users.
-become() {
-  [ "$UID" = 0 ] || return 0
+name_machine() {
   hostname "$1"
   echo "$1" >/etc/hostname
+  ln -sf "$published/hosts" /etc/
+}
+
+# So that `muster data export` gets everyone's files. No job runs meanwhile.
+allow_export() {
+  local rule="\"$owner\" ALL=(root) NOPASSWD: /usr/bin/rsync" file=/etc/sudoers.d/muster-export
+  [ -d /etc/sudoers.d ] || file=/etc/sudoers
+  if [ "$only_data" = true ]; then
+    install -m 440 /dev/stdin $file <<<"$rule"
+  elif [ -e /etc/sudoers.d/muster-export ]; then
+    rm /etc/sudoers.d/muster-export
+  fi
+}
+
+# become NAME [STEP]: names the machine, adds the owner's account, and takes a last step that needs root. Where the
+# machine has only one user id, it then runs this script again as the owner, since daemons that take themselves for
+# root would try to switch users.
+become() {
+  [ "$UID" = 0 ] || return 0
+  name_machine "$1"
   [[ $(</etc/passwd) == *$'\n'"$owner:"* ]] || echo "$owner:x:$owner_uid:$owner_uid::/home/$owner:/bin/bash" >>/etc/passwd
   [[ $(</etc/group) == *":$owner_uid:"* ]] || echo "$owner:*:$owner_uid:" >>/etc/group
   mkdir -p /etc/ssh /run/sshd
-  ln -sf "$published/hosts" /etc/
   ln -sf "$published/ssh/ssh_config" /etc/ssh/
   if [ -w /usr/local/bin ]; then
     for command in $commands; do ln -sf "$published/bin/$command" /usr/local/bin/; done
   fi
   use_modules
+  use_containers
+  allow_export
+  "${2:-true}"
   if [ "$single_account" = true ]; then
     exec unshare --map-user="$owner_uid" --map-group="$owner_uid" bash "$0"
   fi

@@ -1,13 +1,25 @@
-# shellcheck shell=bash disable=SC2154 # follows machine.sh, enrol.sh and the scheduler's functions
+# shellcheck shell=bash disable=SC2154 # follows machine.sh, mounting.sh, enrol.sh and the scheduler's functions
 name=@name@
 role=@role@
 host_key=@host_key@
 setup=@setup@
 startup=@startup@
+has_mounts=@has_mounts@
+
+# A job must never find its files missing. People may have to log in to see why they are.
+mount_storage() {
+  [ "$has_mounts" = true ] || return 0
+  if [ "$role" = compute ]; then
+    bash "$storage/mounts.sh" || exit 1
+  else
+    keep_mounts
+    for _ in {1..600}; do [ -e /run/mounts/done ] || [ -e /run/mounts/problem ] || sleep 0.05; done
+  fi
+}
 
 # On a cloud, cloud_node.sh has come first. It empties $setup where the image already holds its effect.
 ! declare -F prepare_machine >/dev/null || prepare_machine
-become "$name"
+become "$name" mount_storage
 export -n nonce
 
 if [ "$role" = builder ]; then
@@ -15,7 +27,7 @@ if [ "$role" = builder ]; then
   await_copy
 fi
 
-scheduler_connect || fail "the scheduler's client did not start"
+! declare -F scheduler_connect >/dev/null || scheduler_connect || fail "the scheduler's client did not start"
 (umask 077 && printf %s "$host_key" >/run/host_key)
 /usr/sbin/sshd -D -e -f "$published/ssh/sshd_config" -h /run/host_key &
 sshd=$!

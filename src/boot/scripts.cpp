@@ -6,6 +6,7 @@
 
 #include <mutex>
 
+#include "boot/storage.h"
 #include "embedded/boot.h"
 #include "model/json.h"
 #include "os/ssh.h"
@@ -23,7 +24,10 @@ std::string machine_script(const Site& site) {
                         {"single_account", site.single_account ? "true" : "false"},
                         {"commands", fmt::format("{}", fmt::join(layout::commands, " "))},
                         {"software", layout::software},
-                        {"published", layout::published}});
+                        {"storage", layout::storage},
+                        {"only_data", site.spec.only_data ? "true" : "false"},
+                        {"published", layout::published}}) +
+         std::string(embedded::mounting_sh) + std::string(embedded::containers_sh);
 }
 
 constexpr std::size_t log_limit = mebibyte;
@@ -33,6 +37,7 @@ std::string cloud_script(const Site& site, const Group& group) {
   return std::string(embedded::debian_sh) +
          render_script(embedded::cloud_sh, {{"internet", site.spec.internet ? "true" : "false"},
                                             {"port", std::to_string(enrolment_port)},
+                                            {"needs", fmt::format("{}", fmt::join(group.needs, " "))},
                                             {"packages", fmt::format("{}", fmt::join(group.packages, " "))}});
 }
 
@@ -64,12 +69,14 @@ class Scripts : public Boot {
                                                         {"fabric", group.hardware.fabric ? "true" : "false"},
                                                         {"image_key", group.image_key()}});
     }
+    if (serves_storage(node.role)) return script + server_script(node);
     // Whatever a builder is told could end up in an image.
     const bool trusted = node.role != Role::builder;
     return script + (trusted ? join_script : "") +
            render_script(embedded::node_sh, {{"name", node.name},
                                              {"role", name_of(node.role)},
                                              {"host_key", trusted ? os::read_file(host_key_file_) : ""},
+                                             {"has_mounts", group.mounts.empty() ? "false" : "true"},
                                              {"setup", group.setup},
                                              {"startup", group.startup}});
   }
@@ -98,6 +105,12 @@ class Scripts : public Boot {
     write_names(addresses);
     published_ = std::move(addresses);
   }
+
+  void publish_storage(const ClusterSpec& spec, const std::vector<Node>& nodes) override {
+    storage_.publish(spec, nodes);
+  }
+
+  Mounting mounting() const override { return own_mounting(); }
 
   std::vector<Disk> disks() const override {
     std::vector<Disk> all;
@@ -159,6 +172,7 @@ class Scripts : public Boot {
   const os::Path host_key_file_ = os::Path(layout::state) / "host_key";
   const os::Path logs_ = os::Path(layout::state) / "logs";
   Site site_;
+  StoragePublisher storage_{site_};
   std::string head_address_;
   std::string provider_script_;
   std::string host_key_;
@@ -190,6 +204,8 @@ std::string head_payload(const Site& site) {
                 {"service", std::string(embedded::muster_service)},
                 {"web_service", std::string(site.spec.web.serve ? embedded::muster_web_service : "")},
                 {"data_bytes", std::to_string(site.spec.storage.size)},
+                {"gridftp_ports", fmt::format("{},{}", layout::gridftp_port,
+                                              layout::gridftp_port + layout::gridftp_ports - 1)},
                 {"state", layout::state},
                 {"run", layout::run}});
   }

@@ -22,6 +22,13 @@ std::string owner_name() {
   return is_user_name(name) ? name : "researcher";
 }
 
+/// An export that was cut off leaves machines that are set up for nothing else.
+void end_export(const Context& context, const std::optional<Site>& site) {
+  if (!site || !site->spec.only_data || !site->may_run_jobs()) return;
+  shut_down(context, *site, true);
+  context.sites(*site).stop(*site, Progress().shower());
+}
+
 using Start = std::vector<Finding> (Sites::*)(Site&, bool, const Show&);
 
 Site bring_up(const Context& context, Site site, Start start, bool wait) {
@@ -63,11 +70,17 @@ Site bring_up(const Context& context, Site site, Start start, bool wait) {
 }  // namespace
 
 Site converge(const Context& context, const Plan& plan, bool wait) {
+  end_export(context, context.sites(plan.wish.provider).find(plan.wish.name));
   return bring_up(context, context.sites(plan.wish.provider).record(plan.wish, plan.quote.spec, owner_name()),
                   &Sites::start, wait);
 }
 
 Site wake(const Context& context, Site site, bool wait) {
+  if (site.spec.only_data) {
+    end_export(context, site);
+    site = context.sites(site).find(site.spec.name).value_or(site);
+    site.spec.only_data = false;
+  }
   return bring_up(context, std::move(site), &Sites::resume, wait);
 }
 

@@ -3,10 +3,8 @@
 #include "cli/cluster_source.h"
 #include "cli/commands.h"
 #include "cli/plan.h"
-#include "cli/statement.h"
 #include "cli/stopping.h"
 #include "cli/terminal.h"
-#include "gateway/entrances.h"
 
 namespace muster::cli {
 namespace {
@@ -50,7 +48,8 @@ void confirm_down(const Context& context, const Site& site, bool delete_data) {
     if (!cancelled.empty()) consequences.push_back("These jobs will be cancelled: " + listed(cancelled, 50));
   }
   if (delete_data) {
-    consequences.push_back(fmt::format("Everything in /home and /shared will be deleted for good{}.",
+    consequences.push_back(fmt::format("Everything in {} will be deleted for good{}.",
+                                       listed(own_folders(site.spec)),
                                        site.data.empty() ? "" : " (" + site.data + ")"));
   }
   if (!consequences.empty())
@@ -94,8 +93,7 @@ int down(Context& context) {
     sites.destroy(*site, delete_data, progress.shower());
   }
   const auto kept = sites.find(site->spec.name);
-  if (!kept) forget_statement(context, *site);
-  std::filesystem::remove(gateway::roster_file(context.backends.home, site->id));
+  forget_cluster(context, *site);
   context.report({{"name", site->spec.name},
                   {"state", kept ? "down" : "deleted"},
                   {"data", kept ? Json(kept->data) : Json()},

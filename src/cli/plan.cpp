@@ -106,7 +106,10 @@ Plan make_plan(const Context& context, const ClusterSpec& wish) {
     os::Tls().use(placed.web.certificate);
   }
   if (site && placed.region.empty()) placed.region = site->spec.region;
+  for (auto& files : placed.file_systems) files.life = files.is_own() ? os::random_hex(8) : "";
+  const auto kept = keep_file_systems(site ? site->spec.file_systems : std::vector<FileSystem>{}, placed);
   Plan plan{wish, sites.review(with_types(context, placed)), {}};
+  plan.quote.findings.append_range(kept);
   check_budget(plan.quote);
   const bool exists = site && site->state != SiteState::down && site->state != SiteState::incomplete;
   if (exists && site->state == SiteState::paused)

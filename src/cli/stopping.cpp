@@ -26,6 +26,11 @@ std::string mention(const Json& job) {
   return fmt::format("{} ({})", job.value("id", ""), printable(job.value("name", "")));
 }
 
+void forget_cluster(const Context& context, const Site& site) {
+  if (!context.sites(site).find(site.spec.name)) forget_statement(context, site);
+  std::filesystem::remove(gateway::roster_file(context.backends.home, site.id));
+}
+
 void shut_down(const Context& context, const Site& site, bool keep_queue) {
   const auto connect = [&] { return os::connect_unix(context.sites(site).api_socket(site)); };
   try {

@@ -20,4 +20,7 @@ std::string mention(const Json& job);
 /// The controller ends the head itself, so a cluster is never left half stopped if this command is killed.
 void shut_down(const Context& context, const Site& site, bool keep_queue);
 
+/// Drops this machine's notes on a cluster that has been taken down.
+void forget_cluster(const Context& context, const Site& site);
+
 }  // namespace muster::cli

@@ -23,8 +23,8 @@ std::string enrol(Cluster& cluster, const std::string& address, const std::strin
   const auto node = verified(cluster.store, address, nonce, patience);
   if (node.state != NodeState::booting) throw input_error("this machine is no longer expected");
   const auto group = cluster.store.recipe(node.recipe);
-  return cluster.boot.node_script(
-      node, group, serves_storage(node.role) ? "" : cluster.scheduler.join_script(node.name, group));
+  const bool joins = !serves_storage(node.role) && !cluster.store.spec().only_data;
+  return cluster.boot.node_script(node, group, joins ? cluster.scheduler.join_script(node.name, group) : "");
 }
 
 std::string take_pulse(Cluster& cluster, const std::string& address, const std::string& nonce,

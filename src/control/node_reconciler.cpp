@@ -30,6 +30,11 @@ policy::Snapshot NodeReconciler::observe() {
   attempt([&] { snapshot.machines = cluster_.provider.list(); });
   snapshot.copies = cluster_.provider.copies();
   attempt([&] {
+    if (snapshot.spec.only_data) {
+      outcome_.defined = snapshot.spec.groups;
+      for (auto& group : snapshot.spec.groups) group.min = group.max = 0;
+      return;
+    }
     const bool started = cluster_.scheduler.start(snapshot.spec.groups, store.last_job_number());
     if (started || outcome_.defined != snapshot.spec.groups || !outdated_.empty() ||
         cluster_.now() >= defined_at_ + 10 * sweep) {
@@ -136,7 +141,7 @@ NodeReconciler::Outcome NodeReconciler::pass(Time jobs_seen) {
   if (!decision.evict.empty()) attempt([&] { cluster_.scheduler.evict(decision.evict); });
   if (!decision.reset.empty()) attempt([&] { cluster_.scheduler.reset(decision.reset); });
 
-  keep_copies(snapshot);
+  if (!snapshot.spec.only_data) keep_copies(snapshot);
 
   const bool soon = decision.in_flux || !outcome_.problems.empty();
   outcome_.in_flux = decision.in_flux;

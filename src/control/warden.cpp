@@ -119,6 +119,10 @@ std::map<std::string, std::string> Warden::check_users(const ClusterSpec& spec) 
 
 std::string Warden::reason_to_stop(const ClusterSpec& spec, const policy::Funds& present, bool unaffordable) {
   const auto now = cluster_.now();
+  if (spec.only_data) {
+    // Only a cloud's head sees the connection that fetches the files.
+    return spec.on_cloud() && now >= active_at_ + 10min ? "nobody was fetching its files any more" : "";
+  }
   const auto& budget = spec.budget;
   if (budget.until && now + policy::stopping_time(spec) >= *budget.until)
     return fmt::format("{} ended with {}", budget_reason, format_day(*budget.until - 24h));
@@ -134,7 +138,7 @@ std::string Warden::reason_to_stop(const ClusterSpec& spec, const policy::Funds&
       return job.state >= JobState::running || job.wait == Wait::start_time ||
              (job.wait == Wait::input && is_fetching(store, store.staging(job.batch).value_or(Staging{})));
     };
-    if (spec.only_data || std::ranges::none_of(store.open_jobs(), expected))
+    if (std::ranges::none_of(store.open_jobs(), expected))
       return fmt::format("the cluster had no jobs or logins for {}", format_duration(*spec.pause_after));
     active_at_ = now;
   }
@@ -183,7 +187,8 @@ Warden::Outcome Warden::pass(const Sight& sight) {
   // A full disk must not keep the cluster from stopping, and what is not entered still counts.
   logged([&] { keep_books(sight, working); });
   active_at_ =
-      std::max(active_at_, spec.pause_after && cluster_.boot.has_visitors() ? now : sight.last_login);
+      std::max(active_at_,
+               (spec.pause_after || spec.only_data) && cluster_.boot.has_visitors() ? now : sight.last_login);
 
   const auto present = funds(store, spec, now);
   auto outcome = pace_for(spec, present, working);

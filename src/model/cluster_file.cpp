@@ -289,6 +289,7 @@ ClusterSpec parse_cluster_file(std::string_view text, const std::string& file, c
     throw root.error("acme needs a name to certify", "Add a line such as 'dns: lab.example.org'.");
   for (auto& group : spec.groups) inherit_software(common, group);
   inherit_software({.image = common.image, .packages = common.packages}, spec.head);
+  spec.server.image = common.image;
   fix_unscheduled(root, spec);
   derive_needs(spec);
   return spec;

@@ -42,6 +42,8 @@ struct Site {
   }
 };
 
+/// Where machines have the files that the cluster keeps.
+Strings own_folders(const ClusterSpec& spec);
 /// Takes a file system out of both what was wished and what was made.
 void forget(Site& site, FileSystem::Kind kind);
 
@@ -58,6 +60,10 @@ struct Finding {
 };
 constexpr auto names(Finding::Level) { return "ok warning error"; }
 
+/// Makes a wish agree with the file systems that muster has made, since none is ever replaced or shrunk.
+/// Throws an input Error if it cannot.
+std::vector<Finding> keep_file_systems(const std::vector<FileSystem>& existing, ClusterSpec& wish);
+
 /// What a provider makes of a wish, before anything is made.
 struct Quote {
   ClusterSpec spec{};
@@ -65,6 +71,7 @@ struct Quote {
   std::vector<Charge> standing{};  ///< while it runs without jobs
   std::vector<Charge> peak{};      ///< on top of that, with every node running
   std::string basis{};             ///< where the prices come from, and what they leave out
+  Money leaving{};                 ///< for a gibibyte that leaves the cloud
 };
 
 Money total(const std::vector<Charge>& charges);

@@ -85,7 +85,9 @@ FileSystem read_file_system(Value value, Group& server) {
   YamlValue::Fields keys{{"kind", [](Value) {}},
                          {"path", [&](Value v) { files.path = v.as(checked_mount_path); }}};
   if (files.is_own()) {
-    keys.emplace_back("size", [&](Value v) { files.size = size(v, gibibyte, 100 * largest_disk); });
+    keys.emplace_back("size", [&](Value v) {
+      files.size = (size(v, gibibyte, 100 * largest_disk) + gibibyte - 1) / gibibyte * gibibyte;
+    });
   } else {
     keys.insert(
         keys.end(),

@@ -345,7 +345,7 @@ schemas:
       jobs?: {"*": integer}
       job_changes?: integer
       problems?: [Problem]
-      storage?: {size_bytes: integer, free_bytes: integer}
+      storage?: {size_bytes: integer, free_bytes: integer, others: [string]}
     nodes: {"*": "LiveNode?"}
   Census: {time: number, starting: integer, busy: integer, idle: integer, stopping: integer}
   Expense:

@@ -8,7 +8,8 @@ namespace muster::policy {
 namespace {
 
 std::string describe(const Group& group) {
-  return fmt::format("{} to {} of {}{}", group.min, counted(group.max, "node"), shape_of(group),
+  return fmt::format("{} to {} of {}{}{}", group.min, counted(group.max, "node"), shape_of(group),
+                     group.scheduler == Group{}.scheduler ? "" : ", scheduler " + group.scheduler,
                      group.features.empty() ? "" : ", with " + listed(group.features));
 }
 
@@ -37,6 +38,34 @@ std::string describe(const Web& web) {
   for (const auto& [name, way] : web.sign_in)
     parts.push_back(name + " " + digest(way.issuer + way.client_id + way.client_secret).substr(0, 3));
   return listed(parts, SIZE_MAX);
+}
+
+std::string describe(const FileSystem& files, const Group& server) {
+  if (files.kind == FileSystem::Kind::fsx)
+    return fmt::format("{} of FSx for Lustre at {}", format_bytes(files.size), files.path);
+  if (files.kind == FileSystem::Kind::parallel) {
+    return fmt::format("{} at {}, on {} with {}{}", format_bytes(files.size), files.path,
+                       counted(files.servers, "server"), counted(files.standby, "standby"),
+                       server.type.empty() ? "" : ", of type " + server.type);
+  }
+  return fmt::format("{} {} at {}{}{}", name_of(files.kind), files.address, files.path,
+                     files.read_only ? ", read-only" : "",
+                     files.options.empty() ? "" : ", with " + files.options);
+}
+
+void compare_file_systems(const ClusterSpec& before, const ClusterSpec& after, std::vector<Change>& changes) {
+  std::map<std::string, std::pair<std::string, std::string>> both;
+  for (const auto& files : before.file_systems) both[files.name].first = describe(files, before.server);
+  for (const auto& files : after.file_systems) both[files.name].second = describe(files, after.server);
+  for (const auto& [name, each] : both) {
+    const auto& [was, is] = each;
+    if (was == is) continue;
+    changes.push_back({was.empty()  ? "add"
+                       : is.empty() ? "remove"
+                                    : "change",
+                       "file system " + name,
+                       was.empty() || is.empty() ? was + is : fmt::format("{} -> {}", was, is)});
+  }
 }
 
 /// Prices move by themselves, and are no change to ask about.
@@ -70,6 +99,7 @@ std::map<std::string, std::string> settings_of(const ClusterSpec& spec) {
       {"subnets", listed(spec.network.subnets, SIZE_MAX)},
       {"buckets", fmt::format("{}", spec.buckets)},
       {"dns", spec.dns},
+      {"gridftp", spec.gridftp ? "true" : "false"},
       {"tags", fmt::format("{}", spec.tags)},
       {"roles", spec.node_role},
       {"lease", format_duration(spec.lease)}};
@@ -96,6 +126,7 @@ std::vector<Change> changes_between(const std::optional<ClusterSpec>& before, co
                        after.login == 0 ? "a head, which you log in to"
                                         : "a head and " + counted(after.login, "login node")});
   }
+  compare_file_systems(before.value_or(ClusterSpec{}), after, changes);
   const bool was_automatic = before && before->automatic;
   if (was_automatic && !after.automatic)
     changes.push_back({"remove", "types for any job", "their running jobs finish first"});
@@ -128,6 +159,8 @@ std::vector<Change> changes_between(const std::optional<ClusterSpec>& before, co
 Money hourly_limit(const ClusterSpec& spec) {
   Money total;
   for (const auto& group : spec.groups) total += group.rates.at_most() * group.max;
+  for (const auto& group : spec.on_cloud() ? std::vector<Group>{} : spec.standing_groups())
+    total += group.rates.at_most() * group.max;
   return total;
 }
 

@@ -1,4 +1,4 @@
-"""Lmod and `muster software`, with real micromamba and Apptainer."""
+"""Lmod and `muster software`, with real micromamba, Apptainer and Podman."""
 
 import shutil
 
@@ -22,6 +22,21 @@ def channel(tmp_path):
 
 def publish(muster, channel):
     muster("cp", shutil.copytree(channel.folder, muster.folder / "channel"), ":/shared/")
+
+
+def make_image(muster):
+    muster.sh("mkdir -p image/bin; cd image; for f in /bin/{sh,cat} $(ldd /bin/{sh,cat} | grep -o '/lib[^ ]*'); do "
+              "cp --parents $f .; done; mkdir etc; touch etc/{passwd,group}; echo inside >mark; tar cf ../layer.tar *")
+    muster("exec", "--", "python3", "-", stdin="""
+import hashlib, json, tarfile
+layer = "sha256:" + hashlib.sha256(open("layer.tar", "rb").read()).hexdigest()
+json.dump({"architecture": "amd64", "os": "linux", "config": {"Entrypoint": ["/bin/cat", "/mark"]},
+           "rootfs": {"type": "layers", "diff_ids": [layer]}}, open("config.json", "w"))
+json.dump([{"Config": "config.json", "RepoTags": ["tool:1"], "Layers": ["layer.tar"]}], open("manifest.json", "w"))
+with tarfile.open("/shared/tool.tar", "w") as archive:
+    for name in ("layer.tar", "config.json", "manifest.json"):
+        archive.add(name)
+""")
 
 
 def test_a_conda_package_is_installed_once_and_is_a_module_in_every_kind_of_job(ordinary, channel):
@@ -59,18 +74,7 @@ def test_a_conda_package_is_installed_once_and_is_a_module_in_every_kind_of_job(
 def test_a_container_is_a_module_that_a_member_runs_and_cannot_change(muster, lab, channel):
     channel.take("apptainer")
     publish(muster, channel)
-    muster.sh("mkdir -p image/bin; cd image; for f in /bin/{sh,cat} $(ldd /bin/{sh,cat} | grep -o '/lib[^ ]*'); do "
-              "cp --parents $f .; done; mkdir etc; touch etc/{passwd,group}; echo inside >mark; tar cf ../layer.tar *")
-    muster("exec", "--", "python3", "-", stdin="""
-import hashlib, json, tarfile
-layer = "sha256:" + hashlib.sha256(open("layer.tar", "rb").read()).hexdigest()
-json.dump({"architecture": "amd64", "os": "linux", "config": {"Entrypoint": ["/bin/cat", "/mark"]},
-           "rootfs": {"type": "layers", "diff_ids": [layer]}}, open("config.json", "w"))
-json.dump([{"Config": "config.json", "RepoTags": ["tool:1"], "Layers": ["layer.tar"]}], open("manifest.json", "w"))
-with tarfile.open("/shared/tool.tar", "w") as archive:
-    for name in ("layer.tar", "config.json", "manifest.json"):
-        archive.add(name)
-""")
+    make_image(muster)
     assert muster.json("software", "add", "docker-archive:/shared/tool.tar", "--commands", "cat", *FROM_FOLDER) == {
         "module": "tool/latest"}
     ada = lab.join("ada")
@@ -78,3 +82,14 @@ with tarfile.open("/shared/tool.tar", "w") as archive:
                    "module load tool; tool own; cat /shared/note /mark") == "inside\nmine\nours\ninside"
     assert ada.run("find /shared/.software ! -type l -writable; mv /shared/.software /shared/x 2>/dev/null || echo no"
                    ) == "no"
+
+
+def test_docker_runs_a_container_inside_a_job_without_root(anyone):
+    anyone.up()
+    make_image(anyone)
+    anyone.sh("echo mine >own")
+    script = """docker load --quiet --input /shared/tool.tar >&2
+        docker run --rm --volume "$PWD:/work" tool:1 /work/own
+        docker run --rm --volume "$PWD:/work" --entrypoint sh tool:1 -c 'echo $CUDA_VISIBLE_DEVICES >/work/made'"""
+    assert anyone("exec", "--", "env", "CUDA_VISIBLE_DEVICES=3", "srun", "bash", "-ec", script) == "inside\nmine\n"
+    assert anyone.sh("cat made; test -O made") == "3"

@@ -176,3 +176,10 @@ def test_webdav_has_the_callers_own_rights_and_loses_nothing(muster, lab):
     muster("user", "remove", "bob", "--yes")
     assert ada("OPTIONS", "/") == bob("OPTIONS", "/") == 401
     assert [Client(lab, "eve", "guess")("OPTIONS", "/") for _ in range(6)] == [401] * 5 + [429]
+
+
+def test_globus_says_why_it_cannot_be_set_up(muster):
+    muster.up(internet="false")
+    result = muster.attempt("globus")
+    assert result.returncode == 1 and "cannot be downloaded" in result.stderr
+    assert muster.json("globus", "--stop") == {"running": False}

@@ -11,8 +11,12 @@ namespace {
 
 constexpr std::string_view own_prefix = "the address of machine ";
 
-/// The web app's ports are one rule, since a group may have few.
-int last_port(int port) { return port == 443 ? port + layout::notebook_ports : port; }
+/// The ports of the web app, and of GridFTP, are one rule each, since a group may have few.
+int last_port(int port) {
+  return port + (port == 443                    ? layout::notebook_ports
+                 : port == layout::gridftp_port ? layout::gridftp_ports - 1
+                                                : 0);
+}
 
 Json rules_for(int port, const Allowed& ranges, bool described) {
   Json rule{{"IpProtocol", "tcp"}, {"FromPort", port}, {"ToPort", last_port(port)}};
@@ -85,15 +89,20 @@ void open_inside(const Work& work, const std::string& group) {
 Allowed allowed_by(const Resource* door) { return allowed_at(door, 22); }
 
 void set_allowed(const Api& api, const std::string& id, const Resource* door, const Allowed& wanted,
-                 const Web* web) {
+                 const ClusterSpec* spec) {
   const auto set = [&](int port, const Allowed& ranges) {
     set_rules(api, id, port, allowed_at(door, port), ranges);
   };
   set(22, wanted);
-  set(443, (web != nullptr ? web->serve : !allowed_at(door, 443).empty()) ? wanted : Allowed{});
+  for (const int port : {443, layout::gridftp_port}) {
+    const bool open = spec == nullptr ? !allowed_at(door, port).empty()
+                      : port == 443   ? spec->web.serve
+                                      : spec->gridftp;
+    set(port, open ? wanted : Allowed{});
+  }
   // A certificate authority asks from addresses that it does not publish. Something listens only while it
   // does.
-  if (web != nullptr) set(80, web->acme_email.empty() ? Allowed{} : Allowed{{"0.0.0.0/0", "ACME"}});
+  if (spec != nullptr) set(80, spec->web.acme_email.empty() ? Allowed{} : Allowed{{"0.0.0.0/0", "ACME"}});
 }
 
 std::string own_range(const Api& api) {

@@ -17,10 +17,10 @@ inline constexpr const char* by_hand = "muster allow";
 inline constexpr const char* for_control_point = "the control point";
 
 Allowed allowed_by(const Resource* door);
-/// Opens ssh to these ranges and no others, and the web app too if the head serves it. `door` is as the group
-/// `id` was last seen, if it was. Without `web`, the app stays open or closed as it is.
+/// Opens ssh to these ranges and no others, and the web app and GridFTP if the cluster has them. `door` is as
+/// the group `id` was last seen, if it was. Without `spec`, those two stay open or closed as they are.
 void set_allowed(const Api& api, const std::string& id, const Resource* door, const Allowed& wanted,
-                 const Web* web = nullptr);
+                 const ClusterSpec* spec = nullptr);
 
 /// This machine's address, as AWS sees it, as a range.
 std::string own_range(const Api& api);

@@ -180,12 +180,14 @@ std::vector<Finding> check_quotas(const Api& api, const ClusterSpec& spec, bool 
   };
   std::map<std::string, Draw> draws;
   auto groups = spec.groups;
+  groups.append_range(spec.standing_groups());
   groups.push_back(spec.head);
-  groups.back().min = groups.back().max = 1 + spec.login;
+  groups.back().min = groups.back().max = 1;
   for (const auto& group : groups) {
     if (group.max == 0) continue;
     auto& draw = draws[quota_code(group)];
-    draw.groups.push_back(group.spot ? "spot " + group.type : group.type);
+    const auto type = group.spot ? "spot " + group.type : group.type;
+    if (!std::ranges::contains(draw.groups, type)) draw.groups.push_back(type);
     draw.always += std::int64_t{group.cpus} * group.min;
     draw.most += std::int64_t{group.cpus} * group.max;
     if (group.min == 0 && !group.or_on_demand && (draw.one_node == 0 || group.cpus < draw.one_node))

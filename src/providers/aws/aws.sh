@@ -4,6 +4,7 @@ head_address=@head_address@
 head_is_router=@head_is_router@
 data_is_new=@data_is_new@
 data_volume=@volume@
+IFS=' ' read -ra server_volumes <<<@server_volumes@
 file_servers=@file_servers@
 region=@region@
 has_role=@has_role@
@@ -17,14 +18,17 @@ from_metadata() {
     "${curl[@]}" --header @- "$metadata/latest/meta-data/$1" <<<"X-aws-ec2-metadata-token: $session"
 }
 
-provider_data_device() {
+device_of() {
   local device
   # The second is for types from before Nitro.
-  for device in /dev/disk/by-id/*"${data_volume/-/}" /dev/xvdf; do
+  for device in /dev/disk/by-id/*"${1/-/}" /dev/xvdf; do
     [ ! -b "$device" ] || { echo "$device" && return 0; }
   done
   return 1
 }
+
+provider_data_device() { device_of "$data_volume"; }
+provider_server_device() { device_of "${server_volumes[$1 - 1]}"; }
 
 provider_scratch_devices() { lsblk --nodeps --noheadings --paths --output NAME,SERIAL | awk '$2 ~ /^AWS/ { print $1 }'; }
 
@@ -35,6 +39,8 @@ provider_file_server() {
   for entry in $file_servers; do [ "${entry%=*}" != "$zone" ] || found=${entry#*=}; done
   echo "$found"
 }
+
+provider_public_address() { from_metadata public-ipv4 || echo "$head_address"; }
 
 provider_doomed() { from_metadata spot/instance-action >/dev/null; }
 

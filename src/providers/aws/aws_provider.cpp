@@ -69,6 +69,12 @@ class AwsProvider : public Provider {
           zone = entry.zone;
       }
     }
+    // The servers' volumes are there, and what crosses to another zone would be billed unseen.
+    const auto& home = layout_.zones.at(0);
+    if (!layout_.server_volumes.empty() &&
+        (serves_storage(role_of(request.group.name)) ||
+         (std::ranges::contains(home.types, request.group.type) && !home.node_subnet.empty())))
+      zone = home.name;
     if (!earlier.machines.empty()) {
       if (std::ssize(earlier.machines) < request.count) earlier = {earlier.machines, "", 0s, true};
       return earlier;
@@ -119,6 +125,17 @@ class AwsProvider : public Provider {
       }
       hurry();
     }
+  }
+
+  void attach(const std::string& machine, int server) override {
+    if (attached_[server] == machine) return;
+    const Json attachment{
+        {"VolumeId", layout_.server_volumes.at(server - 1)}, {"InstanceId", machine}, {"Device", "/dev/sdf"}};
+    // A try that worked unseen is repeated, in vain, until the server is ready.
+    if (tolerating({Failure::Sort::busy, Failure::Sort::absent, Failure::Sort::exists,
+                    Failure::Sort::throttled, Failure::Sort::unknown},
+                   [&] { api_.within(0s).ec2("AttachVolume", attachment); }))
+      attached_[server] = machine;
   }
 
   std::string console(const std::string& id) override {
@@ -293,6 +310,7 @@ class AwsProvider : public Provider {
   Stopwatch copies_age_, spot_age_;
   std::optional<Stopwatch> meter_age_;
   std::set<std::string> spot_asked_;
+  std::map<int, std::string> attached_;
 
   std::mutex mutex_;
   std::condition_variable_any woken_;

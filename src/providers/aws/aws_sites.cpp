@@ -187,7 +187,7 @@ class AwsSites : public Sites {
     if (allowed) wanted.emplace(exact, by_hand);
     if (!allowed && wanted.erase(exact) == 0)
       throw not_found(fmt::format("cluster {} has no rule for {}", site.spec.name, exact));
-    set_allowed(api, door.id, &door, wanted, site.spec.web.serve ? &site.spec.web : nullptr);
+    set_allowed(api, door.id, &door, wanted, site.spec.web.serve ? &site.spec : nullptr);
     Strings ranges;
     for (const auto& rule : wanted) ranges.push_back(rule.first);
     return ranges;

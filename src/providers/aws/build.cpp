@@ -78,7 +78,7 @@ class Builder {
     tasks_.start([this, door = door_] {
       const auto* known = work_.have.find("door");
       const auto wanted = wanted_by(work_.api, spec_.allow, digest(keys_.root), allowed_by(known));
-      set_allowed(work_.api, door.get(), known, wanted, &spec_.web);
+      set_allowed(work_.api, door.get(), known, wanted, &spec_);
     });
     if (std::ranges::none_of(spec_.groups, [](const Group& group) { return group.hardware.clustered; }))
       return;
@@ -115,6 +115,13 @@ class Builder {
         [this, volume = volume_, head = head_] { attach_volume(work_, volume.get(), head.get().id); },
         "Attaching the data volume");
     tasks_.start([this] { grow_head_disk(work_); });
+    const auto* parallel = spec_.file_system(FileSystem::Kind::parallel);
+    for (int server = 1; parallel != nullptr && server <= parallel->servers; ++server) {
+      server_volumes_.push_back(tasks_.start([this, parallel, server, launched = launched_] {
+        return make_server_volume(work_, *parallel, server,
+                                  text(launched.get().facts, "placement/availabilityZone"));
+      }));
+    }
     if (!spec_.storage.managed) return;
     const auto* doing = "Making the file system";
     // Sites are found by EC2's tags, so something of EC2's must exist first.
@@ -209,6 +216,8 @@ class Builder {
     layout.node_profile = profile_for(work_.site, "node");
     layout.head_address = text(head.facts, "privateIpAddress");
     layout.volume = volume_.get();
+    layout.server_volumes.clear();
+    for (const auto& volume : server_volumes_) layout.server_volumes.push_back(volume.get());
     layout.door = door_of(head);
     layout.host_key = head.tag(tag::host_key);
     const auto* data = work_.have.find("data");
@@ -236,6 +245,7 @@ class Builder {
   const HeadKeys& keys_;
   Built built_;
   Id vpc_, gateway_, inside_, door_, volume_;
+  std::vector<Id> server_volumes_;
   std::map<std::string, Id> tables_, placements_, file_servers_;
   std::map<std::string, std::map<std::string, Id>> subnets_;  ///< by side, then by zone
   std::shared_future<Resource> launched_, head_;

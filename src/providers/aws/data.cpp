@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "model/cluster_file.h"
+
 namespace muster::aws {
 namespace {
 
@@ -38,6 +40,40 @@ std::string make_volume(const Work& work, const std::string& zone) {
   }
   request["ClientToken"] = work.token({request, work.tags("data")});
   return work.part("data", {"CreateVolume", "volume", "volumeId"}, request);
+}
+
+std::string make_server_volume(const Work& work, const FileSystem& files, int server,
+                               const std::string& zone) {
+  const auto part = fmt::format("parallel-{}", server);
+  grow(work, work.have.find(part), files.disk());
+  Json request{{"AvailabilityZone", zone},
+               {"Size", files.disk() / gibibyte},
+               {"VolumeType", "gp3"},
+               {"Encrypted", true}};
+  const Tags tags{{tag::file_system, fmt::format("{} {} {}", files.name, files.life, files.servers)}};
+  request["ClientToken"] = work.token({request, work.tags(part, tags)});
+  return work.part(part, {"CreateVolume", "volume", "volumeId"}, request, tags);
+}
+
+std::optional<FileSystem> parallel_file_system(const Inventory& have) {
+  for (const auto& volume : have.all) {
+    const auto label = volume.tag(tag::file_system);
+    const auto words = split(label, " ");
+    if (words.size() != 3 || is_leaving(volume.state) || !is_name(std::string(words[0])) ||
+        !is_name("a" + std::string(words[1])))
+      continue;
+    FileSystem files{
+        .name = std::string(words[0]),
+        .path = fmt::format("/{}", words[0]),
+        .size = gibibyte,
+        .servers = static_cast<int>(std::clamp<std::int64_t>(parse_integer(words[2]).value_or(1), 1, 1000)),
+        .life = std::string(words[1])};
+    // The least that needs such volumes.
+    for (const auto disk = number(volume.facts, "size") * gibibyte; files.disk() < disk;)
+      files.size += gibibyte;
+    return files;
+  }
+  return std::nullopt;
 }
 
 void grow_head_disk(const Work& work) { grow(work, work.have.find("head-disk"), work.spec().head.disk); }

@@ -2,13 +2,18 @@
 
 #include "providers/aws/work.h"
 
-/// Where /home and /shared are kept.
+/// Where a cluster's files are kept.
 namespace muster::aws {
 
 /// The newest, if the data volume itself has gone. Otherwise null.
 const Resource* snapshot_to_restore(const Inventory& have);
 /// Makes, restores or grows the data volume.
 std::string make_volume(const Work& work, const std::string& zone);
+/// Makes or grows a storage server's.
+std::string make_server_volume(const Work& work, const FileSystem& files, int server,
+                               const std::string& zone);
+/// As far as the tags and the sizes of its volumes show it.
+std::optional<FileSystem> parallel_file_system(const Inventory& have);
 /// Takes it from an earlier head if need be.
 void attach_volume(const Work& work, const std::string& volume, const std::string& head);
 void grow_head_disk(const Work& work);

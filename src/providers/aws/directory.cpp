@@ -109,6 +109,7 @@ void Directory::learn_from_head(Site& site, const Show& show) {
   if (learnt.spec.name != site.spec.name) return;
   site.wish = learnt.wish;
   site.spec = learnt.spec;
+  site.spec.only_data = false;
   save(site);
 }
 

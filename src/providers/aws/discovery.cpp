@@ -4,6 +4,7 @@
 
 #include "os/crypto.h"
 #include "os/tasks.h"
+#include "providers/aws/data.h"
 #include "providers/aws/head.h"
 
 namespace muster::aws {
@@ -29,6 +30,7 @@ Site from_tags(const Api& api, const Inventory& inventory, const std::string& ac
             .layout = dump(Layout{.account = account, .endpoint = api.endpoint})};
   site.spec.region = api.region;
   site.spec.storage.managed = inventory.find("files") != nullptr;
+  if (const auto parallel = parallel_file_system(inventory)) site.spec.file_systems = {*parallel};
   site.holder = witness.tag(tag::holder);
   observe(site, inventory, &prices);
   return site;
@@ -78,6 +80,9 @@ void observe(Site& site, const Inventory& inventory, Prices* prices) {
   if (const auto* files = inventory.find("files")) kept.push_back("file system " + files->id);
   if (const auto* data = inventory.find("data"))
     kept.push_back(fmt::format("volume {} of {}G", data->id, text(data->facts, "size")));
+  if (const auto parallel = parallel_file_system(inventory))
+    kept.push_back(fmt::format("{} of {} for {}", counted(parallel->servers, "volume"),
+                               format_bytes(parallel->disk()), parallel->name));
   if (const auto count = std::ssize(inventory.every("snapshot")); count > 0)
     kept.push_back(counted(count, "snapshot"));
   site.data = kept.empty() ? "" : fmt::format("{} in {}", listed(kept), site.spec.region);

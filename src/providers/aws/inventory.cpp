@@ -85,7 +85,9 @@ Json describe(const Api& api, Kind kind, const Tags& tags) {
 
 std::string Resource::tag(const std::string& key) const { return tags.contains(key) ? tags.at(key) : ""; }
 
-bool Resource::is_data() const { return part() == "data" || part() == "snapshot" || part() == "files"; }
+bool Resource::is_data() const {
+  return part() == "data" || part() == "snapshot" || part() == "files" || part().starts_with("parallel-");
+}
 
 bool is_leaving(const std::string& state) {
   return state == "shutting-down" || state == "terminated" || state == "deleting" || state == "deleted";

@@ -19,6 +19,7 @@ std::string machine_script_for(const Site& site, const Layout& layout, bool data
                         {"head_is_router", word(!network.dedicated_nat && !network.is_borrowed())},
                         {"data_is_new", word(data_is_new)},
                         {"volume", layout.volume},
+                        {"server_volumes", fmt::format("{}", fmt::join(layout.server_volumes, " "))},
                         {"file_servers", fmt::format("{}", fmt::join(servers, " "))},
                         {"region", site.spec.region},
                         {"has_role", word(!layout.node_profile.empty())}});

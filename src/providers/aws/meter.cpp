@@ -14,10 +14,6 @@
 namespace muster::aws {
 namespace {
 
-// For a gibibyte, in us-east-1. Between zones both ends pay.
-constexpr Money outside_price{90'000};
-constexpr Money zones_price{20'000};
-
 Bytes used_of(const char* path) {
   const auto space = std::filesystem::space(path);
   return static_cast<Bytes>(space.capacity - space.free);

@@ -167,8 +167,10 @@ Json head_policy(const std::string& account, const ClusterSpec& spec, const std:
   // Apart, so that naming the tag in a request is never enough to copy another's disk.
   policy.allow({"ec2:RunInstances"}, types("instance network-interface volume"), asked_with_tag);
   policy.allow(actions("ec2", "CreateImage CreateSnapshot"), types("image snapshot"), asked_with_tag);
-  policy.allow(create + actions("ec2", "DeleteSnapshot DeregisterImage GetConsoleOutput TerminateInstances"),
-               {"*"}, condition("StringEquals", "aws:ResourceTag/" + key, value));
+  policy.allow(
+      create +
+          actions("ec2", "AttachVolume DeleteSnapshot DeregisterImage GetConsoleOutput TerminateInstances"),
+      {"*"}, condition("StringEquals", "aws:ResourceTag/" + key, value));
   policy.allow(
       {"ec2:CreateTags"}, {"*"},
       condition("StringEquals", "ec2:CreateAction", {"CreateImage", "CreateSnapshot", "RunInstances"}));

@@ -42,6 +42,10 @@ std::map<std::string, Money> all_type_prices(const Api& api);
 /// An hour at this moment, by type and then zone. Without `types`, for all.
 std::map<std::string, std::map<std::string, Money>> spot_prices(const Api& api, const Strings& types);
 
+// For a gibibyte, in us-east-1. Between zones both ends pay.
+inline constexpr Money outside_price{90'000};
+inline constexpr Money zones_price{20'000};
+
 // An hour of each, in us-east-1.
 inline constexpr Money address_price{5000};
 inline constexpr Money nat_price{45'000};

@@ -5,6 +5,7 @@
 #include "base/addresses.h"
 #include "model/catalog.h"
 #include "os/tasks.h"
+#include "providers/aws/data.h"
 #include "providers/aws/dns.h"
 #include "providers/aws/prices.h"
 #include "providers/aws/survey.h"
@@ -34,6 +35,8 @@ void respect_what_exists(const Inventory& have, const Layout& layout, Quote& quo
       vpc != nullptr && (spec.network.is_borrowed() || text(vpc->facts, "cidrBlock") != spec.network.range),
       "the network");
   refuse(vpc == nullptr && inside != nullptr && text(inside->facts, "vpcId") != layout.vpc, "the network");
+  if (const auto parallel = parallel_file_system(have))
+    quote.findings.append_range(keep_file_systems({*parallel}, spec));
   const bool in_file_system = have.find("files") != nullptr;
   if (in_file_system != spec.storage.managed &&
       (in_file_system || (data != nullptr && !data->tag(tag::formatted).empty()))) {
@@ -104,6 +107,8 @@ void price(Prices& prices, const Layout& layout, Quote& quote) {
   spec.overheads = {.running = head - head_disk + gateway,
                     .stored = head_disk + prices.of_disk(spec.storage.size),
                     .lingering = gateway};
+  const auto* parallel = spec.file_system(FileSystem::Kind::parallel);
+  if (parallel != nullptr) set_rates(prices, layout, layout.public_nodes, spec.server, quote.findings);
 
   const auto machines = [&](const Group& group, int count, const std::string& what) {
     return Charge{fmt::format("{} ({} {})", what, count, group.type), group.rates.at_most() * count};
@@ -111,7 +116,15 @@ void price(Prices& prices, const Layout& layout, Quote& quote) {
   auto& standing = quote.standing;
   standing.push_back({fmt::format("the head (1 {})", spec.head.type), head});
   standing.push_back({format_bytes(spec.storage.size) + " for data", prices.of_disk(spec.storage.size)});
-  if (spec.login > 0) standing.push_back(machines(spec.login_group(), spec.login, "login nodes"));
+  if (parallel != nullptr) {
+    standing.push_back({fmt::format("{} of {} for {}", counted(parallel->servers, "disk"),
+                                    format_bytes(parallel->disk()), parallel->path),
+                        prices.of_disk(parallel->disk() * parallel->servers)});
+    spec.overheads.stored += standing.back().hourly;
+  }
+  for (const auto& group : spec.standing_groups()) {
+    if (group.min > 0) standing.push_back(machines(group, group.min, group.name + " nodes"));
+  }
   if (spec.network.dedicated_nat) standing.push_back({"a NAT gateway", gateway});
   for (const auto& group : spec.groups) {
     if (group.min > 0) standing.push_back(machines(group, group.min, "the min of " + group.name));
@@ -124,6 +137,7 @@ void price(Prices& prices, const Layout& layout, Quote& quote) {
   }
   if (spec.storage.snapshots > 0)
     quote.peak.push_back({"snapshots of a full data volume", snapshot_price(spec.storage.size)});
+  quote.leaving = outside_price;
   quote.basis = fmt::format(
       "{}; spot costs less. Not counted: data that leaves AWS or a zone{}",
       prices.from_table()

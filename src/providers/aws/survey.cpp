@@ -145,8 +145,8 @@ void choose_zones(const ClusterSpec& spec, const Inventory& existing, bool own_n
   std::ranges::stable_sort(zones, std::greater(), [&](const Zone& zone) {
     const auto groups_served =
         std::ranges::count_if(spec.groups, [&](const Group& group) { return offers(zone, group.type); });
-    return std::tuple(zone.name == home, offers(zone, spec.head.type), groups_served, in_use(zone),
-                      zone.types.size());
+    return std::tuple(zone.name == home, offers(zone, spec.head.type), offers(zone, spec.server.type),
+                      groups_served, in_use(zone), zone.types.size());
   });
   std::vector<Zone> chosen;
   const auto served = [&](const Group& group) {
@@ -173,6 +173,13 @@ void choose_zones(const ClusterSpec& spec, const Inventory& existing, bool own_n
     throw input_error(
         fmt::format("the cluster's data is in zone {}, where the network has no subnet for the head", home),
         "Add one, or leave out 'network:'.");
+  }
+  if (!spec.server.type.empty() &&
+      (!offers(chosen[0], spec.server.type) || (own_network && chosen[0].node_subnet.empty()))) {
+    throw input_error(
+        fmt::format("storage servers must be in the head's zone, {}, which has no {} or no subnet for nodes",
+                    chosen[0].name, spec.server.type),
+        "Give the file system another 'type:'.");
   }
   zones = std::move(chosen);
 }
@@ -202,11 +209,10 @@ void survey(const Api& api, const ClusterSpec& spec, const std::function<const I
     os::Tasks tasks;
     const auto find_for = [&](const Group& group) {
       if (const auto entry = layout.images.try_emplace(image_index(group)); entry.second) {
-        tasks.start([&, entry] { entry.first->second = find_image(api, spec.os, group); });
+        tasks.start([&, entry, group] { entry.first->second = find_image(api, spec.os, group); });
       }
     };
-    find_for(spec.head);
-    std::ranges::for_each(spec.groups, find_for);
+    std::ranges::for_each(spec.all_groups(), find_for);
     layout.zones = find_zones(api, types_in(spec));
     if (own_network) use_own_subnets(api, spec.network, layout);
     tasks.finish();

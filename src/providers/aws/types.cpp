@@ -124,6 +124,7 @@ void resolve_types(const Api& api, ClusterSpec& spec) {
   };
   choose_for(spec.head);
   std::ranges::for_each(spec.groups, choose_for);
+  if (spec.file_system(FileSystem::Kind::parallel) != nullptr) choose_for(spec.server);
   for (const char* arch : {"x86_64", "aarch64"})
     builders[arch] = consider(types_that_hold(2, 4 * gibibyte, arch, false));
 
@@ -134,7 +135,7 @@ void resolve_types(const Api& api, ClusterSpec& spec) {
   };
   for (const auto& [group, types] : choices) {
     const auto type = first_offered(types);
-    if (type.empty() && spec.automatic && group != &spec.head) {
+    if (type.empty() && spec.automatic && group != &spec.head && group != &spec.server) {
       group->type.clear();
       continue;
     }
@@ -173,10 +174,7 @@ std::vector<MachineType> general_types(const Api& api) {
 
 Strings types_in(const ClusterSpec& spec) {
   std::set<std::string> all;
-  auto groups = spec.builders();
-  groups.push_back(spec.head);
-  groups.insert(groups.end(), spec.groups.begin(), spec.groups.end());
-  for (const auto& group : groups) std::ranges::move(group.types(), std::inserter(all, all.end()));
+  for (const auto& group : spec.all_groups()) std::ranges::move(group.types(), std::inserter(all, all.end()));
   return {all.begin(), all.end()};
 }
 

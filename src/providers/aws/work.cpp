@@ -12,9 +12,10 @@ void Work::ensure(const std::string& action, const Json& parameters) const {
   tolerating({Failure::Sort::exists}, [&] { call(action, parameters); });
 }
 
-std::string Work::part(const std::string& name, const Creation& how, Json parameters) const {
+std::string Work::part(const std::string& name, const Creation& how, Json parameters,
+                       const Tags& more) const {
   if (const auto* existing = have.find(name)) return existing->id;
-  parameters["TagSpecification"] = one(tagging(how.resource_type, tags(name)));
+  parameters["TagSpecification"] = one(tagging(how.resource_type, tags(name, more)));
   if (how.takes_token) parameters["ClientToken"] = os::random_hex(16);
   return text(call(how.action, parameters), how.id);
 }

@@ -29,7 +29,8 @@ struct Work {
     bool takes_token = false;  ///< one that makes repeats within this command safe
   };
   /// The id of a part, which is made with its tags unless it exists.
-  std::string part(const std::string& name, const Creation& how, Json parameters = Json::object()) const;
+  std::string part(const std::string& name, const Creation& how, Json parameters = Json::object(),
+                   const Tags& more = {}) const;
 };
 
 /// Sets tags on resources that may be new.

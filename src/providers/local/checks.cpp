@@ -35,6 +35,15 @@ std::string installed(const Strings& programs) {
 
 }  // namespace
 
+Finding check_fuse() {
+  return attempt("FUSE", Level::error,
+                 "A parallel file system needs it. Usually: sudo modprobe fuse && sudo chmod 666 /dev/fuse",
+                 [] {
+                   os::open("/dev/fuse", O_RDWR);
+                   return "/dev/fuse is open to you";
+                 });
+}
+
 std::vector<Finding> check_host(const os::Path& packages) {
   const std::string install = "Run `make build` in muster's source folder.";
   return {

@@ -10,4 +10,6 @@ namespace muster::local {
 /// Tries each thing that a local cluster needs from this machine.
 std::vector<Finding> check_host(const os::Path& packages);
 
+Finding check_fuse();
+
 }  // namespace muster::local

@@ -20,6 +20,8 @@ struct Folder {
 // In the volume's run folder, which the head has too.
 inline constexpr const char* keeper_socket = "keeper.sock";
 inline constexpr const char* keeper_bell = "machines-changed";
+/// For a site of root's, on a host whose /dev/fuse is root's alone.
+inline constexpr const char* own_fuse = "fuse";
 
 /// In the volume: a folder for each storage server, named by its number.
 inline constexpr const char* server_disks = "servers";

@@ -10,6 +10,7 @@
 #include "embedded/local.h"
 #include "os/process.h"
 #include "ports/sites.h"
+#include "providers/local/folder.h"
 #include "providers/local/mounts.h"
 #include "providers/local/network.h"
 
@@ -20,10 +21,16 @@ namespace fs = std::filesystem;
 
 const os::Path etc_template = "/.host/etc-template";
 
+constexpr unsigned char attributes_library[] = {
+// NOLINT(*-avoid-c-arrays): its size is the file's
+#embed "libdisk_attributes.so"
+};
+
 /// The host's /etc as links, but for what describes a machine, its people or its cluster.
 void make_etc(const os::Path& etc) {
   const auto own = split(
-      "bash.bashrc group group- gshadow gshadow- hostname hosts machine-id munge muster nsswitch.conf "
+      "bash.bashrc containers group group- gshadow gshadow- hostname hosts machine-id munge muster "
+      "nsswitch.conf "
       "openmpi pam.d "
       "passwd "
       "passwd- resolv.conf shadow shadow- slurm ssh subgid subuid sudo.conf sudoers sudoers.d",
@@ -78,6 +85,8 @@ void link_commands(const os::Path& root) {
   fs::create_directories(links);
   for (const char* name : layout::commands)
     fs::create_symlink(os::Path(layout::published) / "bin" / name, links / name);
+  // The host's own would look for a daemon.
+  fs::create_symlink("/usr/bin/docker", links / "docker");
   merge(links, "/usr/local/bin", root / ".host/bin");
   bind(root / ".host/bin", root / "usr/local/bin", Access::read);
 }
@@ -115,6 +124,11 @@ void enter_image(const ImageSources& sources) {
     fs::create_directory(root / folder);
   fs::create_symlink(os::Path(layout::software) / os::own_architecture(), root / "software");
   bind(sources.volume.path(), inside(volume), Access::write);
+  for (const auto& fuse : {inside(volume) / "run" / own_fuse, os::Path("/dev/fuse")}) {
+    if (fs::exists(fuse) && !fs::exists(root / "dev/fuse")) bind(fuse, root / "dev/fuse", Access::write);
+  }
+  for (const auto& [folder, files] : sources.mounts)
+    bind(folder.path(), inside(files.path), files.read_only ? Access::read : Access::write);
   // A copy, so that rebuilding or upgrading muster does not touch a running cluster.
   os::write_file(root / ".host/muster", os::read_all(sources.program.get()), 0755);
   // Both stay mounted: the kernel lets a machine mount its own only while it can see whole ones.
@@ -123,7 +137,8 @@ void enter_image(const ImageSources& sources) {
   pivot(root);
 }
 
-void enter_machine(bool head, Bytes memory, const os::Path& console) {
+void enter_machine(Role role, Bytes memory, const os::Path& console) {
+  const bool head = role == Role::head;
   const auto scratch = fmt::format("mode=1777,size={}", memory);
   for (const char* folder : {"/etc", "/run", "/var", "/root"})
     mount_new("tmpfs", folder, fmt::format("mode=755,size={}", memory));
@@ -146,6 +161,11 @@ void enter_machine(bool head, Bytes memory, const os::Path& console) {
     bind(volume / "state", layout::state, Access::write);
     bind(volume / "run", layout::run, Access::write);
     fs::create_symlink("/.host/muster", layout::program);
+  }
+  if (serves_storage(role)) {
+    bind(volume / server_disks, layout::server_disks, Access::write);
+    os::write_file(layout::attributes_library,
+                   std::string(std::begin(attributes_library), std::end(attributes_library)));
   }
   os::check(::umount2(volume.c_str(), MNT_DETACH), "let go of the volume");
   mount_attr read_only{};

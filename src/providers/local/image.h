@@ -2,11 +2,18 @@
 
 #include <vector>
 
-#include "base/units.h"
+#include "model/file_system.h"
+#include "model/node.h"
 #include "os/file.h"
 
 /// The files that a site's machines see: the host's system software, and nothing else of the host.
 namespace muster::local {
+
+/// A file system that the host has mounted, and machines are to see.
+struct HostMount {
+  os::Fd folder;
+  FileSystem files;
+};
 
 /// Opened while the host's own rights still apply, since the site's root may not pass through their parents.
 struct ImageSources {
@@ -14,6 +21,7 @@ struct ImageSources {
   os::Fd packages;
   os::Fd program;
   std::vector<os::Path> hidden;  ///< private folders, in case they lie inside the system's
+  std::vector<HostMount> mounts;
 };
 
 /// Where the keeper sees the site's volume.
@@ -23,6 +31,6 @@ inline const os::Path volume = "/volume";
 void enter_image(const ImageSources& sources);
 
 /// In a machine's new namespaces: adds its own /etc, /tmp, /proc and so on, and its share of the volume.
-void enter_machine(bool head, Bytes memory, const os::Path& console);
+void enter_machine(Role role, Bytes memory, const os::Path& console);
 
 }  // namespace muster::local

@@ -21,6 +21,7 @@
 #include "providers/local/identity.h"
 #include "providers/local/image.h"
 #include "providers/local/machines.h"
+#include "providers/local/mounts.h"
 
 namespace muster::local {
 namespace {
@@ -98,7 +99,8 @@ pid_t fork_site(const Identity& identity, const std::function<void()>& body) {
 
 }  // namespace
 
-void start_keeper(const Folder& folder, const os::Path& packages, const std::string& head_payload) {
+void start_keeper(const Folder& folder, const os::Path& packages, const std::vector<FileSystem>& file_systems,
+                  const std::string& head_payload) {
   const auto identity = Identity::available();
   std::vector<os::Path> hidden{std::filesystem::canonical(folder.root / "../..")};
   if (const auto home = os::environment("HOME")) hidden.push_back(std::filesystem::weakly_canonical(*home));
@@ -111,8 +113,15 @@ void start_keeper(const Folder& folder, const os::Path& packages, const std::str
     if (!lock) return;
     const auto lifeline = os::open(folder.lifeline(), O_RDWR);
     {
-      const ImageSources sources{os::open(folder.volume(), O_PATH), os::open(packages, O_PATH),
-                                 os::open("/proc/self/exe", O_RDONLY), hidden};
+      ImageSources sources{os::open(folder.volume(), O_PATH),
+                           os::open(packages, O_PATH),
+                           os::open("/proc/self/exe", O_RDONLY),
+                           hidden,
+                           {}};
+      for (const auto& files : file_systems) {
+        if (files.kind != FileSystem::Kind::parallel)
+          sources.mounts.emplace_back(os::open(host_mount_of(files), O_PATH), files);
+      }
       identity.assume();
 
       enter_image(sources);

@@ -11,6 +11,7 @@
 #include "providers/local/checks.h"
 #include "providers/local/identity.h"
 #include "providers/local/keeper.h"
+#include "providers/local/mounts.h"
 #include "providers/local/uplink.h"
 
 namespace muster::local {
@@ -18,16 +19,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// As a container runtime would. Only the site's root can open it.
+void lend_fuse(const os::Path& path, const Identity& identity) {
+  fs::remove(path);
+  struct stat hosts{};
+  if (::stat("/dev/fuse", &hosts) != 0 || (hosts.st_mode & S_IWOTH) != 0) return;
+  if (::mknod(path.c_str(), S_IFCHR | 0600, hosts.st_rdev) == 0)
+    os::check(::chown(path.c_str(), identity.uid, identity.gid), "lend /dev/fuse");
+}
+
 void make_volume(const Folder& folder, const Identity& identity) {
-  const std::map<std::string, mode_t> parts{{"", 0755},          {"home", 0755}, {"shared", 01777},
-                                            {"published", 0755}, {"logs", 0700}, {"state", 0700},
-                                            {"run", 0700}};
+  const std::map<std::string, mode_t> parts{{"", 0755},          {"home", 0755},      {"shared", 01777},
+                                            {"published", 0755}, {"logs", 0700},      {"state", 0700},
+                                            {"run", 0700},       {server_disks, 0700}};
   for (const auto& [name, mode] : parts) {
     const auto path = folder.volume() / name;
     fs::create_directory(path);
     os::check(::chown(path.c_str(), identity.uid, identity.gid), "set the owner of the cluster's data");
     os::check(::chmod(path.c_str(), mode), "set the rights on the cluster's data");
   }
+  if (!identity.single()) lend_fuse(folder.volume() / "run" / own_fuse, identity);
   if (!fs::exists(folder.lifeline()))
     os::check(::mkfifo(folder.lifeline().c_str(), 0600), "make a named pipe");
 }
@@ -48,13 +59,15 @@ void rehearse_prices(ClusterSpec& spec) {
   if (spec.groups.empty())
     throw input_error("a local cluster has no GPUs, and the catalog has no type without them");
   spec.overheads.running = find_type("t3.small")->hourly;
-  for (auto& group : spec.groups) {
-    if (!group.rates.types.empty()) continue;
+  const auto price_nodes = [](Group& group) {
+    if (!group.rates.types.empty()) return;
     const auto holding = types_that_hold(group.cpus, group.memory, "x86_64", false);
     const auto* type = find_type(group.type.empty() && !holding.empty() ? holding[0] : group.type);
     const auto price = type != nullptr ? type->hourly : dear_guess(group.cpus, group.memory, 0);
     group.rates = {.usual = price, .types = {{group.type, price}}};
-  }
+  };
+  std::ranges::for_each(spec.groups, price_nodes);
+  if (spec.file_system(FileSystem::Kind::parallel) != nullptr) price_nodes(spec.server);
 }
 
 class LocalSites : public Sites {
@@ -68,6 +81,13 @@ class LocalSites : public Sites {
     const bool running = find(wish.name).value_or(Site{}).state == SiteState::running;
     Quote quote{.spec = wish, .findings = running ? std::vector<Finding>{} : check()};
     rehearse_prices(quote.spec);
+    for (const auto& files : wish.file_systems) {
+      if (files.kind == FileSystem::Kind::parallel) {
+        quote.findings.push_back(check_fuse());
+      } else {
+        host_mount_of(files);
+      }
+    }
     // `start` warns of what this cluster lacks.
     std::erase_if(quote.findings,
                   [](const Finding& finding) { return finding.level != Finding::Level::error; });
@@ -111,7 +131,8 @@ class LocalSites : public Sites {
       make_volume(folder, Identity::available());
       fs::remove(folder.volume() / "state" / note_file);
       site.note.clear();
-      start_keeper(folder, packages_, head_payload_(site));
+      save(site, SiteState::paused);
+      start_keeper(folder, packages_, site.spec.file_systems, head_payload_(site));
     }
     site.state = SiteState::running;
     try {

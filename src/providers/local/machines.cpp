@@ -38,7 +38,8 @@ pid_t boot(const std::string& id, HostNumber host, const Launch& request) {
     ::setsid();
     std::this_thread::sleep_for(request.boot_delay);
     plug_in(host);
-    enter_machine(host == head_host, request.group.memory, log_of(id));
+    enter_machine(host == head_host ? Role::head : role_of(request.group.name), request.group.memory,
+                  log_of(id));
     os::write_file("/run/payload", request.payload, 0600);
     os::exec({.argv = {"/bin/bash", "/run/payload"},
               .env = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin", "HOME=/root"},

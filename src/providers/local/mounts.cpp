@@ -8,6 +8,9 @@
 
 #include <set>
 
+#include "base/json.h"
+#include "os/process.h"
+
 namespace muster::local {
 
 namespace fs = std::filesystem;
@@ -56,6 +59,22 @@ void merge(const os::Path& extra, const os::Path& host, const os::Path& target) 
       bind(source, target / name, Access::read);
     }
   }
+}
+
+os::Path host_mount_of(const FileSystem& files) {
+  if (files.kind == FileSystem::Kind::fsx)
+    throw input_error("FSx exists only on AWS",
+                      "To rehearse with a file system in its place, write 'kind: parallel'.");
+  // BeeGFS shows its server among the options.
+  const auto how = files.kind == FileSystem::Kind::beegfs ? "--types=beegfs" : "--source=" + files.address;
+  const auto found = os::run({.argv = {"findmnt", "--first-only", "--json", "--output=target", how}});
+  if (found.status != 0) {
+    throw input_error(
+        fmt::format("a local cluster sees only file systems that this machine has mounted, and {} is not one",
+                    files.address),
+        "Mount it here first, anywhere, or correct its 'address:'.");
+  }
+  return Json::parse(found.out).at("filesystems").at(0).at("target").get<std::string>();
 }
 
 void pivot(const os::Path& root) {

@@ -50,7 +50,7 @@ class Container(Machine):
         for volume in volumes:
             self._link(volume)
         binds = [f"{nfs}:/run/nfs-stand-in", f"{self._folder}/by-id:/dev/disk/by-id",
-                 *(volume.loop_device() for volume in volumes)]
+                 "/dev/fuse", *(volume.loop_device() for volume in volumes)]
         self._process = host.spawn(
             [*self._network.enter, "unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc",
              Path(__file__).with_name("nspawn.sh"), self._cgroup.path, self._folder, ":".join(map(str, self._image)),

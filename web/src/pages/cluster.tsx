@@ -202,7 +202,7 @@ export function ClusterPage(props: Props): JSX.Element {
     if (tab === "jobs" && rest[0] === "new")
       return <Submit cluster={cluster} path={rest.length > 1 ? "/" + rest.slice(1).join("/") : undefined} />;
     if (tab === "jobs") return rest[0] ? <JobPage key={rest[0]} {...shown} id={rest[0]} /> : <Jobs {...shown} />;
-    if (tab === "files") return <Files cluster={cluster} parts={rest} />;
+    if (tab === "files") return <Files cluster={cluster} parts={rest} others={live.storage.others} />;
     if (tab === "terminal") return null;
     if (tab === "notebooks") return rest[0] ? <Opening {...shown} id={rest[0]} /> : <Notebooks {...shown} />;
     if (tab === "cost") return <Cost {...shown} />;

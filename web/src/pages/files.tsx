@@ -118,7 +118,15 @@ function Listing({
   );
 }
 
-export function Files({ cluster, parts }: { cluster: Cluster; parts: string[] }): JSX.Element {
+export function Files({
+  cluster,
+  parts,
+  others,
+}: {
+  cluster: Cluster;
+  parts: string[];
+  others: string[];
+}): JSX.Element {
   const home = `/home/${cluster.user}`;
   const folder = parts.length ? "/" + parts.join("/") : home;
   const [uploads, finished] = useUploads();
@@ -164,6 +172,11 @@ export function Files({ cluster, parts }: { cluster: Cluster; parts: string[] })
           <a class="button quiet" href={folderLink(cluster, "/shared")}>
             Shared
           </a>
+          {others.map((path) => (
+            <a class="button quiet" href={folderLink(cluster, path)}>
+              {path}
+            </a>
+          ))}
         </div>
         <input
           type="search"

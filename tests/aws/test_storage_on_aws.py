@@ -1,0 +1,125 @@
+"""Storage servers, Table 5.1, kept data and GridFTP."""
+
+import json
+import subprocess
+
+import pytest
+
+import layouts
+import scratch
+from driver import eventually
+from people import SLOW
+from test_cluster import await_image, bring_up
+
+SCRATCH = {"kind": "parallel", "servers": 3, "size": "3G", "standby": 1}
+
+
+def volumes(account):
+    return {tags["muster:part"]: volume for volume in account.aws("ec2", "describe_volumes")["Volumes"]
+            if (tags := {tag["Key"]: tag["Value"] for tag in volume["Tags"]})["muster:part"].startswith("parallel")}
+
+
+def test_the_servers_disks_are_priced_and_kept_and_go_only_when_that_is_asked_for(alice, person, account):
+    alice.describe(storage={"scratch": {**SCRATCH, "size": "300G"}})
+    alice.take_least_policy()
+    items = [item["what"] for item in alice.json("plan")["price"]["items"] if item["standing"]]
+    assert items[2] == "3 disks of 210G for /scratch"
+    assert [item.split()[:3] for item in items[3:]] == [["storage", "nodes", "(3"], ["standby", "nodes", "(1"]]
+    alice.make()
+    made = volumes(account)
+    assert [(each["Size"], each["Encrypted"]) for each in made.values()] == [(210, True)] * 3
+    assert len({each["AvailabilityZone"] for each in made.values()}) == 1
+    alice("down", "--yes")
+
+    # From a machine that knows nothing of it.
+    other = person()
+    (kept,) = other.json("data", "list")
+    assert kept["folders"] == ["/home", "/shared", "/scratch"] and kept["usd_per_hour"] * 730 > 630 * 0.079
+    assert "Each G that leaves aws costs $0.09" in other.failure("data", "export", "here", status=2)
+    for storage, cause in (({}, "which this file lacks"), ({"scratch": {**SCRATCH, "servers": 4}}, "'servers: 3'")):
+        other.describe(storage=storage)
+        assert cause in other.failure("up", "--yes", status=2)
+    other.describe(storage={"scratch": SCRATCH})
+    assert "stays at" in other.attempt("plan").stderr
+    assert volumes(account) == made and other.instances("head") == []
+
+    other("data", "delete", "scratch", "--yes")
+    assert volumes(account) == {} and alice.json("data", "list", "-c", "lab")[0]["data"].startswith("volume ")
+    other("data", "delete", "--yes")
+    assert account.inventory() == []
+
+
+@pytest.mark.xdist_group("boots")
+@pytest.mark.rehearsal
+def test_standbys_take_over_and_it_grows_and_is_exported_with_the_budget_spent(alice, account, boots):
+    def describe(size="3G", **more):
+        return {"storage": {"data": {"size": "8G"}, "scratch": {**SCRATCH, "size": size}}, **more}
+
+    def gibibytes():
+        return int(alice.sh("df --output=size -BM /scratch | tail -n 1").rstrip("M")) / 1024
+
+    groups = {"small": {"type": "c7i.large", "max": 2}}
+    bring_up(alice, groups, **describe())
+    await_image(alice)
+    for where in ([], ["srun"]):
+        assert alice("exec", "--", *where, "bash", stdin=scratch.PROBE).strip() == scratch.CLOSED
+    scratch.check_mpi_io(alice, 180 * SLOW)
+
+    writer = scratch.Writer(alice)
+    servers = alice.nodes("storage")
+    writer.survives_loss_of("storage-1", lambda: boots.crash(servers["storage-1"]["machine"]), 180 * SLOW)
+    ended = {"InstanceIds": [servers["storage-2"]["machine"]]}
+    writer.survives_loss_of("storage-2", lambda: account.aws("ec2", "terminate_instances", **ended), 180 * SLOW)
+    assert 3 <= gibibytes() < 6
+    servers = alice.nodes("storage")
+    bring_up(alice, groups, **describe("12G"))
+    eventually(lambda: gibibytes() >= 12, 60 * SLOW)
+    writer.goes_on()
+    assert alice.nodes("storage") == servers
+    count = writer.finish()
+    assert scratch.verified(alice) == count
+    print("The longest stall:", alice.sh("cat stall"))
+
+    alice("pause", "--yes")
+    assert alice.instances("node") == []
+    alice("resume")
+    assert scratch.verified(alice) == count
+    alice("down", "--yes")
+    alice.describe(groups, image="preinstalled-12", **describe("12G", budget=0.01))
+    alice("data", "export", "-f", "muster.yaml", "kept", "--yes")
+    assert len(list((alice.folder / "kept/scratch/written").iterdir())) == count
+    assert alice.instances("head") == alice.instances("node") == []
+    alice("data", "delete", "--yes")
+    assert account.inventory() == []
+
+
+@pytest.mark.xdist_group("boots")
+@layouts.each_layout(in_every_run=())
+def test_it_is_made_exactly_as_asked_and_deleted_with_nothing_left(alice, account, boots, layout):
+    settings = layouts.settings_of(layout, type="c7i.large")
+    bring_up(alice, settings.pop("groups"), network={"nat": "dedicated"}, **settings)
+    layouts.check(alice, layout)
+    machines = [each for each in alice.instances("node") if not each["tags"]["muster:group"].startswith("image.")]
+    assert len(machines) == layout.compute + layout.storage + layout.login
+    assert len(volumes(account)) == layout.storage
+    assert len(account.aws("ec2", "describe_nat_gateways")["NatGateways"]) == 1
+    alice.remove()
+    assert account.inventory() == []
+
+
+@pytest.mark.xdist_group("boots")
+@pytest.mark.rehearsal
+def test_gridftp_moves_files_both_ways_and_images_have_numpy_scipy_and_r(alice, account, boots):
+    bring_up(alice, {"small": {"type": "c7i.large", "max": 1}}, gridftp=True)
+    alice.write("ssh_config", alice("ssh-config"))
+    # The client's own script would have ssh read the real home's configuration.
+    alice.write("../.globus/gridftp-ssh", f'#!/bin/sh\nexec ssh -F {alice.folder}/ssh_config "$2" /etc/grid-security/sshftp\n')
+    (alice.folder.parent / ".globus/gridftp-ssh").chmod(0o755)
+    alice.write("sent", bytes(range(256)) * 40_000)
+    for ends in ((f"file://{alice.folder}/sent", "sshftp://lab/shared/there"),
+                 ("sshftp://lab/shared/there", f"file://{alice.folder}/back")):
+        subprocess.run(["globus-url-copy", *ends], env=alice.env, check=True, timeout=60 * SLOW)
+    assert (alice.folder / "back").read_bytes() == (alice.folder / "sent").read_bytes()
+
+    assert json.loads(alice.sh("srun python3 -c 'import scipy.special as s; print(s.gamma(5))'")) == 24
+    assert alice.sh("srun Rscript -e 'cat(gamma(5))'") == "24"
