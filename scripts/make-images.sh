@@ -130,10 +130,11 @@ make_preinstalled() {
   printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
   echo "deb [trusted=yes] file:/mnt ./" >"$root/run/sources.list"
   local inside=(env --unset=TMPDIR unshare --net chroot "$root")
+  "${inside[@]}" debconf-set-selections <<<'gridengine-common shared/gridengineconfig boolean false'
   "${inside[@]}" apt-get -o Dir::Etc::SourceList=/run/sources.list update
   "${inside[@]}" apt-get -o Dir::Etc::SourceList=/run/sources.list -o Dpkg::Use-Pty=false \
     install --yes --no-install-recommends "${@:3}"
-  "${inside[@]}" systemctl disable munge slurmd slurmctld slurmdbd nfs-server
+  "${inside[@]}" systemctl disable munge slurmd slurmctld slurmdbd nfs-server gridengine-{exec,master} globus-gridftp-{server,sshftp}
   rm -f "$root/usr/sbin/policy-rc.d" "$root/etc/munge/munge.key" "$root"/var/cache/apt/*.bin
   umount --recursive "$root"
 }

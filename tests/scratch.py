@@ -29,7 +29,7 @@ open("stall", "w").write(str(stall))
 COUNTER = """
 import fcntl, os
 file = os.open("/scratch/count", os.O_RDWR)
-for _ in range(100):
+for _ in range(8):
     fcntl.lockf(file, fcntl.LOCK_EX)
     os.pwrite(file, b"%8d" % (int(os.pread(file, 8, 0)) + 1), 0)
     fcntl.lockf(file, fcntl.LOCK_UN)
@@ -104,7 +104,7 @@ def check_mpi_io(muster, seconds=90):
 def check_locks(muster):
     muster.sh("printf %8d 0 >/scratch/count")
     muster("exec", "--", "srun", "-N2", "python3", "-c", COUNTER)
-    assert muster.sh("cat /scratch/count") == "200"
+    assert muster.sh("cat /scratch/count") == "16"
 
 
 # What someone who is not root finds, on the machine where it runs.

@@ -37,7 +37,7 @@ mount_volume() {
 offer_gridftp() {
   rm -f /etc/grid-security/sshftp
   ! has_need gridftp || printf '#!/bin/sh\nGLOBUS_TCP_PORT_RANGE=%s exec /usr/sbin/globus-gridftp-server -ssh -data-interface %s\n' \
-    "$gridftp_ports" "$(provider_public_address)" | install -D /dev/stdin /etc/grid-security/sshftp
+    "$gridftp_ports" "$(provider_public_address)" | command install -D /dev/stdin /etc/grid-security/sshftp
 }
 
 prepare() {

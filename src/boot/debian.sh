@@ -46,6 +46,8 @@ install_packages() {
   output=$(dpkg-query --show --showformat='${db:Status-Status}\n' -- "$@" 2>&1) &&
     ! grep -qvx installed <<<"$output" && return 0
   refresh_lists
+  # muster has a cell of its own.
+  debconf-set-selections <<<'gridengine-common shared/gridengineconfig boolean false'
   dpkg --configure --pending
   output=$(apt_get install -- "$@" 2>&1) || fail "installing packages failed: $(grep '^E:' <<<"$output" | tr '\n' ' ')"
   rm -f /etc/munge/munge.key

@@ -35,7 +35,7 @@ allow_export() {
   local rule="\"$owner\" ALL=(root) NOPASSWD: /usr/bin/rsync" file=/etc/sudoers.d/muster-export
   [ -d /etc/sudoers.d ] || file=/etc/sudoers
   if [ "$only_data" = true ]; then
-    install -m 440 /dev/stdin $file <<<"$rule"
+    command install -m 440 /dev/stdin $file <<<"$rule"
   elif [ -e /etc/sudoers.d/muster-export ]; then
     rm /etc/sudoers.d/muster-export
   fi

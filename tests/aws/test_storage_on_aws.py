@@ -49,6 +49,38 @@ def test_the_servers_disks_are_priced_and_kept_and_go_only_when_that_is_asked_fo
     assert account.inventory() == []
 
 
+def test_fsx_is_made_once_grows_outlives_down_and_goes_with_the_data(alice, person, account):
+    def systems():
+        return [(each["FileSystemId"], each["StorageCapacity"])
+                for each in account.aws("fsx", "describe_file_systems")["FileSystems"]]
+
+    def describe(size, **more):
+        alice.describe(storage={"fast": {"kind": "fsx", "size": size}}, budget=1000, **more)
+
+    describe("1T")
+    assert "no client for /fast" in alice.failure("up", "--yes")
+    describe("1T", image="preinstalled-12")
+    alice.take_least_policy()
+    (price,) = (item["usd_per_hour"] for item in alice.json("plan")["price"]["items"] if "FSx" in item["what"])
+    assert price * 730 == pytest.approx(174, abs=0.1)
+    account.fault("CreateFileSystem", lose_reply=True)
+    alice.make()
+    ((made, size),) = systems()
+    assert size == 1200
+
+    assert "FSx for fast" in alice("down", "--yes")
+    assert person().json("data", "list")[0]["state"] == "down"
+    assert {line.split()[0] for line in account.inventory()} == {
+        "fsx", "network-interface", "route-table", "security-group", "security-group-rule", "subnet", "volume", "vpc"}
+    describe("2T", image="preinstalled-12")
+    alice.make()
+    eventually(lambda: systems() == [(made, 2400)])
+    alice("down", "--yes")
+    alice("data", "delete", "fast", "--yes")
+    assert [line.split()[0] for line in account.inventory()] == ["volume"]
+    alice.remove()
+
+
 @pytest.mark.xdist_group("boots")
 @pytest.mark.rehearsal
 def test_standbys_take_over_and_it_grows_and_is_exported_with_the_budget_spent(alice, account, boots):

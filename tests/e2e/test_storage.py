@@ -32,7 +32,6 @@ def test_no_acknowledged_byte_is_lost_while_two_servers_die_in_turn_and_the_file
 def test_mpi_io_works_and_a_member_reaches_neither_the_servers_nor_anothers_files(lab, muster):
     muster.up(storage=scratch.setting(standby=0), idle="5m")
     scratch.check_mpi_io(muster)
-    scratch.check_locks(muster)
     ada = lab.join("ada")
     muster.sh("(umask 077; echo secret >/scratch/private)")
     assert ada.run(scratch.PROBE) == muster("exec", "--", "bash", stdin=scratch.PROBE).strip() == scratch.CLOSED
@@ -42,6 +41,12 @@ def test_mpi_io_works_and_a_member_reaches_neither_the_servers_nor_anothers_file
     forgery = "import os; os.setxattr('/scratch/private', 'user.trusted.gfid', b'0' * 16)"
     assert "PermissionError" in muster.attempt("exec", "--", "python3", "-c", forgery).stderr
     assert lab("GET", "file", path="/scratch/private") == b"secret\n"
+
+
+@pytest.mark.rehearsal
+def test_a_lock_holds_between_nodes(muster):
+    muster.up(storage=scratch.setting(standby=0))
+    scratch.check_locks(muster)
 
 
 @pytest.mark.rehearsal

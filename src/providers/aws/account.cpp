@@ -36,6 +36,7 @@ Json context_for(const ClusterSpec& spec) {
   add("aws:RequestedRegion", spec.region);
   add("ec2:CreateAction", "RunInstances");
   add("elasticfilesystem:CreateAction", "CreateFileSystem");
+  add("iam:AWSServiceName", "fsx.amazonaws.com");
   add("iam:PassedToService", "ec2.amazonaws.com");
   return entries;
 }

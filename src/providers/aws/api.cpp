@@ -155,6 +155,10 @@ Json Api::quotas(const std::string& action, const Json& body) const {
   return targeted(*this, {"servicequotas", "servicequotas.{}"}, "ServiceQuotasV20190624", action, body);
 }
 
+Json Api::fsx(const std::string& action, const Json& body) const {
+  return targeted(*this, {"fsx", "fsx.{}"}, "AWSSimbaAPIService_v20180301", action, body);
+}
+
 Json Api::efs(const std::string& action, const std::string& method, const std::string& path,
               const Json& body) const {
   return send(*this, {"elasticfilesystem", "elasticfilesystem.{}"}, action,

@@ -32,6 +32,7 @@ struct Api {
   Json sts(const std::string& action) const;
   Json pricing(const std::string& action, const Json& body) const;
   Json quotas(const std::string& action, const Json& body) const;
+  Json fsx(const std::string& action, const Json& body) const;
   /// `action` is for messages. `path` follows the version, and has its query.
   Json efs(const std::string& action, const std::string& method, const std::string& path,
            const Json& body = {}) const;

@@ -69,9 +69,9 @@ class AwsProvider : public Provider {
           zone = entry.zone;
       }
     }
-    // The servers' volumes are there, and what crosses to another zone would be billed unseen.
+    // The file systems are there, and what crosses to another zone would be billed unseen.
     const auto& home = layout_.zones.at(0);
-    if (!layout_.server_volumes.empty() &&
+    if ((!layout_.server_volumes.empty() || !layout_.fsx.empty()) &&
         (serves_storage(role_of(request.group.name)) ||
          (std::ranges::contains(home.types, request.group.type) && !home.node_subnet.empty())))
       zone = home.name;

@@ -108,6 +108,9 @@ class AwsSites : public Sites {
     auto built = build_site(api, site, layout_of(site),
                             {link.key(), os::read_file(folder / "host_key"), host_public}, interrupted, show);
     site.layout = dump(built.layout);
+    for (auto& files : site.spec.file_systems) {
+      if (files.kind == FileSystem::Kind::fsx) files.address = built.layout.fsx;
+    }
     if (site.data.empty()) site.data = fmt::format("volume {} in {}", built.layout.volume, api.region);
     if (!was_running) {
       site.state = SiteState::starting;
@@ -174,7 +177,12 @@ class AwsSites : public Sites {
     const Unwanted holds_it = [&](const Resource& each) {
       return each.part().starts_with(name_of(files.kind));
     };
-    const auto left = sweep(known_.own_api(site), site.id, holds_it, true, show);
+    const auto api = known_.own_api(site);
+    auto left = sweep(api, site.id, holds_it, true, show);
+    if (files.kind == FileSystem::Kind::fsx) {
+      for (const auto* inside : left.every("inside")) set_tags(api, {inside->id}, {{tag::fsx, ""}});
+      if (site.state == SiteState::down) left = remove_site(api, site.id, false, show);
+    }
     forget(site, files.kind);
     known_.remember(site, left);
   }

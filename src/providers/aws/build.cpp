@@ -8,6 +8,7 @@
 #include "providers/aws/access.h"
 #include "providers/aws/data.h"
 #include "providers/aws/dns.h"
+#include "providers/aws/fsx.h"
 #include "providers/aws/instances.h"
 #include "providers/aws/network.h"
 #include "providers/aws/roles.h"
@@ -74,7 +75,8 @@ class Builder {
   void make_firewall() {
     inside_ = tasks_.start([this, vpc = vpc_] { return make_group(work_, "inside", vpc.get()); });
     door_ = tasks_.start([this, vpc = vpc_] { return make_group(work_, "door", vpc.get()); });
-    tasks_.start([this, inside = inside_] { open_inside(work_, inside.get()); });
+    opened_ =
+        tasks_.start([this, inside = inside_] { return open_inside(work_, inside.get()), inside.get(); });
     tasks_.start([this, door = door_] {
       const auto* known = work_.have.find("door");
       const auto wanted = wanted_by(work_.api, spec_.allow, digest(keys_.root), allowed_by(known));
@@ -121,6 +123,15 @@ class Builder {
         return make_server_volume(work_, *parallel, server,
                                   text(launched.get().facts, "placement/availabilityZone"));
       }));
+    }
+    if (const auto* fsx = spec_.file_system(FileSystem::Kind::fsx)) {
+      fsx_ = tasks_.start(
+          [this, fsx, launched = launched_, opened = opened_, subnets = subnets_["private"]] {
+            return make_fsx(work_, *fsx,
+                            subnets.at(text(launched.get().facts, "placement/availabilityZone")).get(),
+                            opened.get());
+          },
+          "Making FSx, which takes some ten minutes");
     }
     if (!spec_.storage.managed) return;
     const auto* doing = "Making the file system";
@@ -188,8 +199,9 @@ class Builder {
   void add_new_tags() const {
     Strings lacking;
     for (const auto& resource : work_.have.all) {
-      const bool lasting = resource.kind != Kind::file_system && resource.kind != Kind::placement &&
-                           !resource.part().starts_with("node") && !is_leaving(resource.state);
+      const bool lasting = resource.kind != Kind::file_system && resource.kind != Kind::fsx &&
+                           resource.kind != Kind::placement && !resource.part().starts_with("node") &&
+                           !is_leaving(resource.state);
       if (lasting && !std::ranges::includes(resource.tags, spec_.tags)) lacking.push_back(resource.id);
     }
     set_tags(work_.api, lacking, spec_.tags);
@@ -216,6 +228,7 @@ class Builder {
     layout.node_profile = profile_for(work_.site, "node");
     layout.head_address = text(head.facts, "privateIpAddress");
     layout.volume = volume_.get();
+    layout.fsx = fsx_.valid() ? fsx_.get() : "";
     layout.server_volumes.clear();
     for (const auto& volume : server_volumes_) layout.server_volumes.push_back(volume.get());
     layout.door = door_of(head);
@@ -244,7 +257,7 @@ class Builder {
   const ClusterSpec& spec_;
   const HeadKeys& keys_;
   Built built_;
-  Id vpc_, gateway_, inside_, door_, volume_;
+  Id vpc_, gateway_, inside_, opened_, door_, volume_, fsx_;
   std::vector<Id> server_volumes_;
   std::map<std::string, Id> tables_, placements_, file_servers_;
   std::map<std::string, std::map<std::string, Id>> subnets_;  ///< by side, then by zone

@@ -55,25 +55,32 @@ std::string make_server_volume(const Work& work, const FileSystem& files, int se
   return work.part(part, {"CreateVolume", "volume", "volumeId"}, request, tags);
 }
 
-std::optional<FileSystem> parallel_file_system(const Inventory& have) {
-  for (const auto& volume : have.all) {
-    const auto label = volume.tag(tag::file_system);
+std::vector<FileSystem> file_systems_in(const Inventory& have) {
+  std::vector<FileSystem> all;
+  for (const auto& resource : have.all) {
+    const auto label = resource.tag(tag::file_system);
     const auto words = split(label, " ");
-    if (words.size() != 3 || is_leaving(volume.state) || !is_name(std::string(words[0])) ||
+    // Tags are anybody's text.
+    if (words.size() < 2 || is_leaving(resource.state) || !is_name(std::string(words[0])) ||
         !is_name("a" + std::string(words[1])))
       continue;
-    FileSystem files{
-        .name = std::string(words[0]),
-        .path = fmt::format("/{}", words[0]),
-        .size = gibibyte,
-        .servers = static_cast<int>(std::clamp<std::int64_t>(parse_integer(words[2]).value_or(1), 1, 1000)),
-        .life = std::string(words[1])};
-    // The least that needs such volumes.
-    for (const auto disk = number(volume.facts, "size") * gibibyte; files.disk() < disk;)
-      files.size += gibibyte;
-    return files;
+    FileSystem files{.name = std::string(words[0]),
+                     .path = fmt::format("/{}", words[0]),
+                     .size = gibibyte,
+                     .life = std::string(words[1])};
+    if (resource.kind == Kind::fsx) {
+      files.kind = FileSystem::Kind::fsx;
+      files.size = number(resource.facts, "StorageCapacity") * gibibyte;
+    } else {
+      files.servers =
+          static_cast<int>(std::clamp<std::int64_t>(parse_integer(words.back()).value_or(1), 1, 1000));
+      // The least that needs such volumes.
+      for (const auto disk = number(resource.facts, "size") * gibibyte; files.disk() < disk;)
+        files.size += gibibyte;
+    }
+    if (!std::ranges::contains(all, files.kind, &FileSystem::kind)) all.push_back(files);
   }
-  return std::nullopt;
+  return all;
 }
 
 void grow_head_disk(const Work& work) { grow(work, work.have.find("head-disk"), work.spec().head.disk); }

@@ -12,8 +12,8 @@ std::string make_volume(const Work& work, const std::string& zone);
 /// Makes or grows a storage server's.
 std::string make_server_volume(const Work& work, const FileSystem& files, int server,
                                const std::string& zone);
-/// As far as the tags and the sizes of its volumes show it.
-std::optional<FileSystem> parallel_file_system(const Inventory& have);
+/// The further ones that muster has made, as far as their tags and sizes show them.
+std::vector<FileSystem> file_systems_in(const Inventory& have);
 /// Takes it from an earlier head if need be.
 void attach_volume(const Work& work, const std::string& volume, const std::string& head);
 void grow_head_disk(const Work& work);

@@ -13,7 +13,9 @@ namespace {
 SiteState state_of(const Inventory& inventory) {
   const auto* head = inventory.find("head");
   if (head == nullptr)
-    return std::ranges::all_of(inventory.all, &Resource::is_data) ? SiteState::down : SiteState::incomplete;
+    return std::ranges::all_of(inventory.all, [&](const Resource& each) { return inventory.keeps(each); })
+               ? SiteState::down
+               : SiteState::incomplete;
   if (head->state == "stopped" || head->state == "stopping") return SiteState::paused;
   return head->state == "running" && !head->tag(tag::ready).empty() ? SiteState::running
                                                                     : SiteState::starting;
@@ -30,7 +32,7 @@ Site from_tags(const Api& api, const Inventory& inventory, const std::string& ac
             .layout = dump(Layout{.account = account, .endpoint = api.endpoint})};
   site.spec.region = api.region;
   site.spec.storage.managed = inventory.find("files") != nullptr;
-  if (const auto parallel = parallel_file_system(inventory)) site.spec.file_systems = {*parallel};
+  site.spec.file_systems = file_systems_in(inventory);
   site.holder = witness.tag(tag::holder);
   observe(site, inventory, &prices);
   return site;
@@ -80,9 +82,12 @@ void observe(Site& site, const Inventory& inventory, Prices* prices) {
   if (const auto* files = inventory.find("files")) kept.push_back("file system " + files->id);
   if (const auto* data = inventory.find("data"))
     kept.push_back(fmt::format("volume {} of {}G", data->id, text(data->facts, "size")));
-  if (const auto parallel = parallel_file_system(inventory))
-    kept.push_back(fmt::format("{} of {} for {}", counted(parallel->servers, "volume"),
-                               format_bytes(parallel->disk()), parallel->name));
+  for (const auto& files : file_systems_in(inventory)) {
+    kept.push_back(files.kind == FileSystem::Kind::fsx
+                       ? fmt::format("{} of FSx for {}", format_bytes(files.size), files.name)
+                       : fmt::format("{} of {} for {}", counted(files.servers, "volume"),
+                                     format_bytes(files.disk()), files.name));
+  }
   if (const auto count = std::ssize(inventory.every("snapshot")); count > 0)
     kept.push_back(counted(count, "snapshot"));
   site.data = kept.empty() ? "" : fmt::format("{} in {}", listed(kept), site.spec.region);

@@ -33,6 +33,8 @@ constexpr std::array<std::pair<Sort, std::string_view>, 8> pieces{{
 Sort sort_of(const std::string& action, int status, const std::string& code, const std::string& words) {
   // A NAT gateway that has been deleted holds on to its address for a while.
   if (code == "AuthFailure" && action == "ec2:ReleaseAddress") return Sort::busy;
+  // FSx says so also of a subnet, a group or a rule that it cannot see yet.
+  if (code == "InvalidNetworkSettings") return Sort::absent;
   // A new instance profile takes some seconds to reach EC2.
   if (code == "InvalidParameterValue" && lower(words).contains("iam instance profile")) return Sort::absent;
   if (code == "Unsupported" && action.ends_with("Instances")) return Sort::no_capacity;

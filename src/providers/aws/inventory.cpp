@@ -23,6 +23,7 @@ constexpr std::array listings{
     Listing{"DescribeVpcPeeringConnections", "vpcPeeringConnectionSet", "vpcPeeringConnectionId",
             "status/code"},
     Listing{"DescribeFileSystems", "FileSystems", "FileSystemId", "LifeCycleState"},
+    Listing{"DescribeFileSystems", "FileSystems", "FileSystemId", "Lifecycle"},
     Listing{"DescribeAddresses", "addressesSet", "allocationId"},
     Listing{"DescribePlacementGroups", "placementGroupSet", "groupName"},
     Listing{"DescribeSnapshots", "snapshotSet", "snapshotId", "status"},
@@ -46,7 +47,8 @@ Resource resource_from(Kind kind, Json facts) {
 
 /// These stay listed for a while.
 bool has_ended(const Resource& resource) {
-  const bool never_came = resource.state == "failed" && resource.kind != Kind::image;
+  const bool never_came =
+      resource.state == "failed" && resource.kind != Kind::image && resource.kind != Kind::fsx;
   return never_came || std::ranges::contains(split("terminated deleted deregistered rejected expired", " "),
                                              resource.state);
 }
@@ -65,6 +67,11 @@ Json file_systems(const Api& api) {
 
 Json describe(const Api& api, Kind kind, const Tags& tags) {
   if (kind == Kind::file_system) return file_systems(api);
+  if (kind == Kind::fsx) {
+    return all_pages("FileSystems", "NextToken", [&](const std::string& token) {
+      return api.fsx("DescribeFileSystems", token.empty() ? Json::object() : Json{{"NextToken", token}});
+    });
+  }
   std::map<std::string, Strings> wanted;
   for (const auto& [key, value] : tags)
     value == "*" ? wanted["tag-key"] = {key} : wanted["tag:" + key] = {value};
@@ -86,7 +93,15 @@ Json describe(const Api& api, Kind kind, const Tags& tags) {
 std::string Resource::tag(const std::string& key) const { return tags.contains(key) ? tags.at(key) : ""; }
 
 bool Resource::is_data() const {
-  return part() == "data" || part() == "snapshot" || part() == "files" || part().starts_with("parallel-");
+  return part() == "data" || part() == "snapshot" || part() == "files" || part() == "fsx" ||
+         part().starts_with("parallel-");
+}
+
+bool Inventory::keeps(const Resource& resource) const {
+  const auto* fsx = find("fsx");
+  return resource.is_data() ||
+         (fsx != nullptr && (resource.part() == "inside" || resource.id == text(fsx->facts, "VpcId") ||
+                             resource.id == text(fsx->facts, "SubnetIds/0")));
 }
 
 bool is_leaving(const std::string& state) {
@@ -145,8 +160,13 @@ std::vector<Resource> heads_of(const Api& api, const std::string& site_id) {
 Inventory take_inventory(const Api& api, const std::string& site_id) {
   std::array<std::vector<Resource>, listings.size()> by_kind;
   os::in_parallel(by_kind.size(), [&](std::size_t kind) {
-    by_kind.at(kind) = look_up(api, static_cast<Kind>(kind), {{tag::id, site_id}});
+    if (static_cast<Kind>(kind) != Kind::fsx)
+      by_kind.at(kind) = look_up(api, static_cast<Kind>(kind), {{tag::id, site_id}});
   });
+  // Other clusters then need no right to FSx, nor a cloud that has it.
+  if (std::ranges::any_of(by_kind.at(std::to_underlying(Kind::group)),
+                          [](const Resource& each) { return !each.tag(tag::fsx).empty(); }))
+    by_kind.at(std::to_underlying(Kind::fsx)) = look_up(api, Kind::fsx, {{tag::id, site_id}});
   Inventory inventory;
   for (auto& some : by_kind) std::ranges::move(some, std::back_inserter(inventory.all));
   std::ranges::sort(inventory.all, {}, &Resource::id);
@@ -159,7 +179,7 @@ Resource await_part(const Api& api, const std::string& site_id, Kind kind, const
   Tags tags{{tag::id, site_id}};
   if (kind == Kind::instance || kind == Kind::volume)
     tags[tag::part] = kind == Kind::instance ? "head" : "data";
-  await(what, 15min, [&] {
+  await(what, kind == Kind::fsx ? 45min : 15min, [&] {
     const auto all = look_up(api, kind, tags, true);
     const auto found = std::ranges::find(all, id, &Resource::id);
     if (found == all.end()) return false;

@@ -13,6 +13,7 @@ enum class Kind {
   endpoint,
   peering,
   file_system,
+  fsx,
   address,
   placement,
   snapshot,
@@ -35,7 +36,6 @@ struct Resource {
   std::string tag(const std::string& key) const;
   /// Its place in the site, such as "head" or "private-us-east-1a".
   std::string part() const { return tag(tag::part); }
-  /// Whether `down` keeps it.
   bool is_data() const;
 };
 
@@ -45,6 +45,8 @@ struct Inventory {
   /// Null if there is none. One that is being deleted does not count.
   const Resource* find(const std::string& part) const;
   std::vector<const Resource*> every(const std::string& part) const;
+  /// Whether `down` keeps it: the data, and the free parts of the network that FSx cannot be without.
+  bool keeps(const Resource& resource) const;
 };
 
 /// What exists with all these tags. A value of "*" matches any.

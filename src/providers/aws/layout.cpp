@@ -7,7 +7,7 @@ namespace muster::aws {
 MUSTER_DEFINE_JSON(Image, id, device, size)
 MUSTER_DEFINE_JSON(Zone, name, types, head_subnet, node_subnet, placement, file_server)
 MUSTER_DEFINE_JSON(Layout, account, endpoint, vpc, range, zones, images, public_head, public_nodes, inside,
-                   node_profile, head_address, volume, server_volumes, door, host_key, set_up_with)
+                   node_profile, head_address, volume, fsx, server_volumes, door, host_key, set_up_with)
 
 std::string image_index(const Group& group) { return group.arch + " " + group.image; }
 

@@ -35,6 +35,7 @@ struct Layout {
   std::string node_profile{};
   std::string head_address{};  ///< inside the network
   std::string volume{};
+  std::string fsx{};         ///< its address
   Strings server_volumes{};  ///< those of the storage servers, in order
   // The head is not told these.
   std::string door{};  ///< the head's address from outside
@@ -72,7 +73,8 @@ inline constexpr const char* group = "muster:group";
 inline constexpr const char* image_key = "muster:image";
 inline constexpr const char* formatted = "muster:formatted";
 inline constexpr const char* dns = "muster:dns";
-/// On a storage server's volume: its file system's name, life and number of servers.
+inline constexpr const char* fsx = "muster:fsx";
+/// On FSx and on a storage server's volume: the file system's name, life and any number of servers.
 inline constexpr const char* file_system = "muster:file-system";
 }  // namespace tag
 

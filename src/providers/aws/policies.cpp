@@ -103,7 +103,16 @@ Json user_policy(const std::string& account, const ClusterSpec& spec) {
   add(spec.storage.managed, "elasticfilesystem", "CreateFileSystem",
       "CreateMountTarget DeleteFileSystem DeleteMountTarget DescribeMountTargets");
 
+  const bool has_fsx = spec.file_system(FileSystem::Kind::fsx) != nullptr;
+  add(has_fsx, "fsx", "CreateFileSystem TagResource",
+      "DeleteFileSystem ListTagsForResource UpdateFileSystem");
+  if (has_fsx) read = read + Strings{"ec2:GetSecurityGroupsForVpc", "fsx:DescribeFileSystems"};
+
   Policy policy;
+  // An account's first one makes this role.
+  if (has_fsx)
+    policy.allow({"iam:CreateServiceLinkedRole"}, {"*"},
+                 condition("StringEquals", "iam:AWSServiceName", "fsx.amazonaws.com"));
   policy.allow(read + Strings{"elasticfilesystem:DescribeFileSystems", "iam:GetInstanceProfile",
                               "iam:GetRole", "iam:SimulatePrincipalPolicy", "pricing:GetProducts",
                               "servicequotas:GetServiceQuota"});

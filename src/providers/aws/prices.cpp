@@ -88,6 +88,8 @@ void Prices::rely_on(const Catalog& catalog) {
 Money snapshot_price(Bytes size) { return hourly({50'000}, size); }
 Money file_system_price(Bytes size) { return hourly({300'000}, size); }
 
+Money fsx_price(Bytes size) { return hourly({145'000}, size); }
+
 std::optional<Money> Prices::look_up(const std::string& key, const Tags& attributes) {
   if (const std::scoped_lock lock(mutex_); known_.contains(key)) return known_.at(key);
   if (complete_ && attributes.contains("instanceType")) return std::nullopt;
@@ -141,6 +143,10 @@ std::vector<Charge> charges_for(const Inventory& inventory, Prices& prices) {
       snapshots = std::max(snapshots, number(facts, "volumeSize") * gibibyte);
     if (resource.part() == "image-disk") images += number(facts, "volumeSize") * gibibyte;
     if (resource.kind == Kind::nat) charges.push_back({"a NAT gateway", nat_price});
+    if (resource.kind == Kind::fsx) {
+      const auto size = number(facts, "StorageCapacity") * gibibyte;
+      charges.push_back({format_bytes(size) + " of FSx", fsx_price(size)});
+    }
     if (resource.kind == Kind::file_system) {
       const auto size = number(facts, "SizeInBytes/Value");
       charges.push_back(

@@ -51,6 +51,7 @@ inline constexpr Money address_price{5000};
 inline constexpr Money nat_price{45'000};
 Money snapshot_price(Bytes size);
 Money file_system_price(Bytes size);
+Money fsx_price(Bytes size);
 
 /// What is being billed for these.
 std::vector<Charge> charges_for(const Inventory& inventory, Prices& prices);

@@ -35,8 +35,7 @@ void respect_what_exists(const Inventory& have, const Layout& layout, Quote& quo
       vpc != nullptr && (spec.network.is_borrowed() || text(vpc->facts, "cidrBlock") != spec.network.range),
       "the network");
   refuse(vpc == nullptr && inside != nullptr && text(inside->facts, "vpcId") != layout.vpc, "the network");
-  if (const auto parallel = parallel_file_system(have))
-    quote.findings.append_range(keep_file_systems({*parallel}, spec));
+  quote.findings.append_range(keep_file_systems(file_systems_in(have), spec));
   const bool in_file_system = have.find("files") != nullptr;
   if (in_file_system != spec.storage.managed &&
       (in_file_system || (data != nullptr && !data->tag(tag::formatted).empty()))) {
@@ -122,6 +121,11 @@ void price(Prices& prices, const Layout& layout, Quote& quote) {
                         prices.of_disk(parallel->disk() * parallel->servers)});
     spec.overheads.stored += standing.back().hourly;
   }
+  if (const auto* fsx = spec.file_system(FileSystem::Kind::fsx)) {
+    standing.push_back(
+        {fmt::format("{} of FSx for {}", format_bytes(fsx->size), fsx->path), fsx_price(fsx->size)});
+    spec.overheads.stored += standing.back().hourly;
+  }
   for (const auto& group : spec.standing_groups()) {
     if (group.min > 0) standing.push_back(machines(group, group.min, group.name + " nodes"));
   }
@@ -204,6 +208,17 @@ Quote review_cluster(const Api& api, const Caller& caller, const ClusterSpec& wi
            fmt::format(
                "Give group {} an 'image:' that has NVIDIA's own driver, or choose a g4dn, g5, g6 or g6e.",
                group.name)});
+    }
+  }
+
+  const auto is_debians = [](const Group& group) { return group.image.empty(); };
+  for (const auto& files : spec.file_systems) {
+    if (files.kind != FileSystem::Kind::parallel && files.kind != FileSystem::Kind::nfs &&
+        (is_debians(spec.head) || std::ranges::any_of(spec.groups, is_debians))) {
+      quote.findings.push_back(
+          {"storage", Level::error,
+           fmt::format("Debian's image has no client for {}, so no machine could mount it", files.path),
+           "Name an 'image:' that has one, or write 'kind: parallel'."});
     }
   }
 

@@ -23,6 +23,7 @@ int stage_of(const Resource& resource) {
     case Kind::image:
     case Kind::nat:
     case Kind::endpoint:
+    case Kind::fsx:
     case Kind::peering: return 0;
     case Kind::route_table:
     case Kind::group: return 2;
@@ -60,6 +61,7 @@ void ask_to_delete(const Api& api, const Resource& resource) {
     case Kind::endpoint: return void(api.ec2("DeleteVpcEndpoints", {{"VpcEndpointId", one(id)}}));
     case Kind::peering: return delete_peering(api, id);
     case Kind::file_system: return void(api.efs("DeleteFileSystem", "DELETE", "file-systems/" + id));
+    case Kind::fsx: return void(api.fsx("DeleteFileSystem", {{"FileSystemId", id}}));
     case Kind::address: return call("ReleaseAddress", "AllocationId");
     case Kind::placement: return call("DeletePlacementGroup", "GroupName");
     case Kind::snapshot: return call("DeleteSnapshot", "SnapshotId");
@@ -224,7 +226,8 @@ Inventory pause_site(const Api& api, const std::string& site_id, const Show& sho
 }
 
 Inventory remove_site(const Api& api, const std::string& site_id, bool delete_data, const Show& show) {
-  const Unwanted unwanted = [&](const Resource& each) { return delete_data || !each.is_data(); };
+  const auto before = delete_data ? Inventory{} : take_inventory(api, site_id);
+  const Unwanted unwanted = [&](const Resource& each) { return delete_data || !before.keeps(each); };
   Sweep all(api, site_id, unwanted);
   all.after_machines = [&](const Inventory& inventory) { delete_untagged(api, site_id, inventory); };
   return all.run(true, show);

@@ -145,6 +145,8 @@ void enter_machine(Role role, Bytes memory, const os::Path& console) {
   for (const char* folder : {"/tmp", "/dev/shm"}) mount_new("tmpfs", folder, scratch);
   mount_new("proc", "/proc");
   mount_new("sysfs", "/sys");
+  // Podman wants a file system there, and warns of a root that is not shared.
+  mount_new("tmpfs", "/sys/fs/cgroup", "mode=555,size=4k");
   mount_new("devpts", "/dev/pts", "newinstance,ptmxmode=0666,mode=0620");
   fs::copy(etc_template, "/etc", fs::copy_options::recursive | fs::copy_options::copy_symlinks);
   for (const char* folder : {"/var/lib", "/var/log", "/var/spool"}) fs::create_directory(folder);
@@ -169,6 +171,7 @@ void enter_machine(Role role, Bytes memory, const os::Path& console) {
   }
   os::check(::umount2(volume.c_str(), MNT_DETACH), "let go of the volume");
   mount_attr read_only{};
+  read_only.propagation = MS_SHARED;
   read_only.attr_set = MOUNT_ATTR_RDONLY;
   os::check(::mount_setattr(AT_FDCWD, "/", 0, &read_only, sizeof read_only),
             "make the shared root read-only");

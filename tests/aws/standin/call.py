@@ -86,7 +86,7 @@ class Call:
 
     def once(self, create, zone=None):
         """Returns what `create` made for this client token, now or before. With a zone, the token is that zone's."""
-        token = self.params.get("ClientToken")
+        token = self.params.get("ClientToken") or self.params.get("ClientRequestToken")
         if not token:
             return create()
         key = (self.region, zone, self.action, token)

@@ -42,7 +42,7 @@ def error(service, refusal):
     if service == "efs":
         body = json.dumps({"ErrorCode": code, "Message": message, **refusal.details})
         return _answer(service, status, body, {"x-amzn-ErrorType": code + ":"})
-    if service in ("pricing", "service-quotas"):
+    if service in ("fsx", "pricing", "service-quotas"):
         return _answer(service, status, json.dumps({"__type": code, "Message": message}))
     inner = f"<Code>{code}</Code><Message>{escape(message)}</Message>"
     if service == "ec2":

@@ -12,7 +12,8 @@ from .call import HANDLERS
 from .errors import Refusal, Violation, invalid
 from .filters import matcher
 
-BAD_TOKEN = {"ec2": "InvalidPaginationToken", "pricing": "InvalidNextTokenException", "efs": "BadRequest"}
+BAD_TOKEN = {"ec2": "InvalidPaginationToken", "pricing": "InvalidNextTokenException", "efs": "BadRequest",
+             "fsx": "BadRequest"}
 PLAIN = {"Vpcs": "vpc", "Subnets": "subnet", "InternetGateways": "internet-gateway", "RouteTables": "route-table",
          "SecurityGroups": "security-group", "SecurityGroupRules": "security-group-rule", "NatGateways": "natgateway",
          "Addresses": "elastic-ip", "VpcEndpoints": "vpc-endpoint", "VpcPeeringConnections": "vpc-peering-connection",

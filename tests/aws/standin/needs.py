@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from . import efs, iam, placement, routes, schema
+from . import efs, fsx, iam, placement, routes, schema
 from .cloud import ACCOUNT, tag_dict
 from .kinds import KINDS
 
@@ -34,7 +34,7 @@ def needs_of(call):
     action = f"{schema.PREFIXES[call.service]}:{call.action}"
     if call.service == "sts":
         return []
-    by_service = {"ec2": _ec2, "iam": _iam, "efs": _efs, "route53": _route53}
+    by_service = {"ec2": _ec2, "iam": _iam, "efs": _efs, "fsx": _fsx, "route53": _route53}
     return list(by_service[call.service](call, action)) if call.service in by_service else [Need(action)]
 
 
@@ -172,6 +172,19 @@ def _efs(call, action):
         yield from (_existing(call, "ec2:CreateNetworkInterface", one) for one in (subnet, *groups))
     if call.action == "DeleteMountTarget":
         yield _existing(call, "ec2:DeleteNetworkInterface", target.interface)
+
+
+def _fsx(call, action):
+    if call.action == "CreateFileSystem":
+        tags, anything = tag_dict(call.params.get("Tags")), f"arn:aws:fsx:{call.region}:{ACCOUNT}:file-system/*"
+        yield from (Need(action, anything, _requested(tags), tags), Need("fsx:TagResource", anything, _requested(tags)),
+                    Need("ec2:GetSecurityGroupsForVpc"),
+                    Need("iam:CreateServiceLinkedRole", context={"iam:AWSServiceName": "fsx.amazonaws.com"}))
+    elif "FileSystemId" in call.params:
+        system = fsx.system_of(call)
+        yield Need(action, system["ResourceARN"], _carried("aws", system))
+    else:
+        yield Need(action)
 
 
 def _route53(call, action):

@@ -8,7 +8,7 @@ import botocore.session
 
 # By the name in a signature's scope, which is also the prefix of IAM actions.
 SERVICES = {"ec2": "ec2", "iam": "iam", "sts": "sts", "elasticfilesystem": "efs", "route53": "route53",
-            "pricing": "pricing", "servicequotas": "service-quotas"}
+            "fsx": "fsx", "pricing": "pricing", "servicequotas": "service-quotas"}
 PREFIXES = {service: prefix for prefix, service in SERVICES.items()}
 
 session = botocore.session.get_session()

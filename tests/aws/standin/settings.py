@@ -2,7 +2,7 @@
 
 import dataclasses
 
-TRANSITIONS = {"*", "instance", "volume", "nat", "image", "snapshot", "efs", "mount_target", "modification"}
+TRANSITIONS = {"*", "instance", "volume", "nat", "image", "snapshot", "efs", "fsx", "mount_target", "modification"}
 
 
 @dataclasses.dataclass(slots=True)

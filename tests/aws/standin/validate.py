@@ -9,7 +9,7 @@ from . import schema
 from .errors import Violation
 
 CODES = {"iam": "ValidationError", "sts": "ValidationError", "efs": "BadRequest", "route53": "InvalidInput",
-         "pricing": "InvalidParameterException", "service-quotas": "IllegalArgumentException"}
+         "fsx": "BadRequest", "pricing": "InvalidParameterException", "service-quotas": "IllegalArgumentException"}
 TYPES = {"structure": (dict,), "map": (dict,), "list": (list,), "string": (str,), "blob": (str,), "boolean": (bool,),
          "integer": (int,), "long": (int,), "float": (int, float), "double": (int, float),
          "timestamp": (str, int, float)}
