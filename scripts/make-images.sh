@@ -134,7 +134,8 @@ make_preinstalled() {
   "${inside[@]}" apt-get -o Dir::Etc::SourceList=/run/sources.list update
   "${inside[@]}" apt-get -o Dir::Etc::SourceList=/run/sources.list -o Dpkg::Use-Pty=false \
     install --yes --no-install-recommends "${@:3}"
-  "${inside[@]}" systemctl disable munge slurmd slurmctld slurmdbd nfs-server gridengine-{exec,master} globus-gridftp-{server,sshftp}
+  "${inside[@]}" systemctl disable munge slurmd slurmctld slurmdbd nfs-server gridengine-{exec,master} globus-gridftp-{server,sshftp} \
+    exim4 podman{,-restart,-auto-update} podman.socket {podman-auto-update,exim4-base}.timer
   rm -f "$root/usr/sbin/policy-rc.d" "$root/etc/munge/munge.key" "$root"/var/cache/apt/*.bin
   umount --recursive "$root"
 }

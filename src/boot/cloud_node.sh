@@ -77,19 +77,19 @@ mount_disk() {
   until disk=$(provider_server_device "$1"); do sleep 0.1; done
   # A new encrypted volume reads as noise, just as a damaged one may.
   if [ "$3" = true ] && ! blkid --probe "$disk" >/dev/null; then
-    # Gluster's records then fit in the inode.
-    mkfs.ext4 -q -F -m 0 -I 512 -i 32768 -E nodiscard "$disk" || fail "its disk cannot be formatted"
+    mkfs.xfs -q -K "$disk" || fail "its disk cannot be formatted"
   fi
   mkdir -p "$2"
-  mount -t ext4 -o noatime,nosuid,nodev "$disk" "$2" || fail "its disk cannot be mounted, and is left as it is"
+  mount -t xfs -o noatime,nosuid,nodev "$disk" "$2" || fail "its disk cannot be mounted, and is left as it is"
 }
 
+# grow_disk FOLDER
 grow_disk() {
   local size
   size=$(blockdev --getsize64 "$disk")
   [ "$size" != "$disk_size" ] || return 0
   disk_size=$size
-  resize2fs "$disk" >/dev/null 2>&1 || echo "its disk's file system could not be grown" &
+  xfs_growfs "$1" >/dev/null || echo "its disk's file system could not be grown" &
 }
 
 prepare_machine() {

@@ -32,7 +32,7 @@ install_packages() {
   # shellcheck disable=SC2046,SC2154 # they are words, and cloud.sh sets it
   for need in "${needs[@]}"; do set -- $(packages_for "$role" "$need") "$@"; done
   if [ "$role" = storage ]; then
-    set -- glusterfs-client nfs-common curl iproute2
+    set -- glusterfs-client xfsprogs nfs-common curl iproute2
   else
     set -- munge slurmd slurm-client slurm-wlm-basic-plugins nfs-common nftables rsync curl openssh-server libnss-extrausers sudo \
       lmod git patch bzip2 xz-utils unzip zstd file hpcc iperf3 libopenblas0-serial python3-numpy python3-scipy r-base-core podman podman-docker crun \
@@ -40,8 +40,11 @@ install_packages() {
   fi
   [ "$role" != head ] || set -- slurmctld slurmdbd slurm-wlm-mysql-plugin mariadb-server-core mariadb-client-core \
     rclone nfs-kernel-server unattended-upgrades "$@"
-  # muster starts these itself, with its own key. MariaDB's core packages have no unit.
-  for unit in munge slurmd slurmctld slurmdbd gridengine-{exec,master} globus-gridftp-{server,sshftp}; do ln -sf /dev/null "/etc/systemd/system/$unit.service"; done
+  # muster starts the schedulers itself, with its own key, and needs none of the rest. MariaDB's core packages have no unit.
+  for unit in {munge,slurm{d,ctld,dbd},gridengine-{exec,master},globus-gridftp-{server,sshftp},exim4}.service \
+    podman{,-restart,-auto-update}.service podman.socket {podman-auto-update,exim4-base}.timer; do
+    [ -L "/etc/systemd/system/$unit" ] || ln -sf /dev/null "/etc/systemd/system/$unit"
+  done
   # shellcheck disable=SC2016 # dpkg-query expands it
   output=$(dpkg-query --show --showformat='${db:Status-Status}\n' -- "$@" 2>&1) &&
     ! grep -qvx installed <<<"$output" && return 0

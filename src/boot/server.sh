@@ -54,5 +54,5 @@ ask /ready "$nonce" || exit 1
 
 while pulse "$(unhealed)"; do
   for daemon in "${daemons[@]}"; do kill -0 "$daemon" 2>/dev/null || fail "one of Gluster's daemons has ended"; done
-  ! declare -F grow_disk >/dev/null || grow_disk
+  ! declare -F grow_disk >/dev/null || grow_disk "$disks/$number"
 done
