@@ -56,7 +56,7 @@ def stalls() -> Iterator[Figure]:
         cluster.data.joinpath("shared/writer.py").write_text(WRITER)
         # A machine that dies closes no connection, so the second is the usual case on a cloud.
         for server, how, script in (("storage-1", "is killed", ""), ("storage-2", "goes silent", "ip link set eth0 down")):
-            cluster.shell("rm -f /scratch/writing; sbatch -o stall --wrap 'python3 /shared/writer.py'")
+            cluster.shell("rm -f stall /scratch/writing; sbatch -o stall --wrap 'python3 /shared/writer.py'")
             cluster.shell("until [ -s /scratch/writing ]; do sleep 0.1; done")
             if script:
                 as_root(first_process(cluster, server), script)

@@ -102,7 +102,10 @@ Json summary_view(control::Cluster& cluster, const ClusterSpec& spec, const std:
            {"blocking", true}});
     }
   };
-  std::ranges::for_each(spec.standing_groups(), review);
+  for (const auto& group : spec.standing_groups()) {
+    // Files can be fetched from as many servers as a mount needs.
+    if (!spec.only_data || !serves_storage(role_of(group.name))) review(group);
+  }
   if (const auto mounting = cluster.boot.mounting(); !mounting.done) {
     waiting_for.emplace_back("the file systems");
     if (!mounting.problem.empty()) {

@@ -80,7 +80,8 @@ mount_disk() {
     mkfs.xfs -q -K "$disk" || fail "its disk cannot be formatted"
   fi
   mkdir -p "$2"
-  mount -t xfs -o noatime,nosuid,nodev "$disk" "$2" || fail "its disk cannot be mounted, and is left as it is"
+  # After a crash, Gluster would take a copy for whole whose end had not reached the disk.
+  mount -t xfs -o sync,dirsync,noatime,nosuid,nodev "$disk" "$2" || fail "its disk cannot be mounted, and is left as it is"
 }
 
 # grow_disk FOLDER

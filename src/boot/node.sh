@@ -6,10 +6,10 @@ setup=@setup@
 startup=@startup@
 has_mounts=@has_mounts@
 
-# A job must never find its files missing. People may have to log in to see why they are.
+# A job or an export must never find its files missing. People may have to log in to see why they are.
 mount_storage() {
   [ "$has_mounts" = true ] || return 0
-  if [ "$role" = compute ]; then
+  if [ "$role" = compute ] || [ "$only_data" = true ]; then
     bash "$storage/mounts.sh" || exit 1
   else
     keep_mounts

@@ -127,7 +127,7 @@ void StoragePublisher::publish(const ClusterSpec& spec, const std::vector<Node>&
     }
     put("state", serving_state(*system, nodes));
   }
-  if (!spec.file_systems.empty() || std::filesystem::exists(published_mounts))
+  if (!spec.head.mounts.empty() || std::filesystem::exists(published_mounts))
     put("mounts.sh", mounts_script(spec, single_account_));
 }
 

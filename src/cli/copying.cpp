@@ -48,9 +48,9 @@ void report_copies(const Context& context, std::string_view log) {
 void copy_files(const Context& context, Strings arguments) {
   const CopyLog log;
   // Times to the nanosecond, or an edit within the same second would be missed.
-  arguments.insert(arguments.begin(), {"-rlt", "--mkpath", "--keep-dirlinks", "--modify-window=-1",
-                                       "--partial-dir=.muster-partial", "--timeout=600",
-                                       "--log-file=" + log.path.string(), "--log-file-format=\t%i\t%l\t%n"});
+  arguments.insert(arguments.begin(),
+                   {"-rlt", "--mkpath", "--modify-window=-1", "--partial-dir=.muster-partial",
+                    "--timeout=600", "--log-file=" + log.path.string(), "--log-file-format=\t%i\t%l\t%n"});
   Progress progress;
   for (int attempt = 1;; ++attempt) {
     auto rsync = progress.watching(context.ssh(context.running_site()).rsync(arguments));

@@ -31,7 +31,8 @@ End end_in(const std::string& word, const Strings& clusters) {
 Strings paths_for(const std::vector<End>& sources, End target) {
   const bool has_slash =
       std::ranges::any_of(sources, [](const End& each) { return each.path.ends_with('/'); });
-  auto words = has_slash ? Strings{"--relative"} : Strings{};
+  auto words = Strings{"--keep-dirlinks"};
+  if (has_slash) words.emplace_back("--relative");
   for (const auto& source : sources) {
     if (!source.cluster && !std::filesystem::exists(std::filesystem::symlink_status(source.path)))
       throw not_found(fmt::format("there is no {}", in_quotes(source.path)));

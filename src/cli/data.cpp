@@ -34,7 +34,16 @@ Plan plan_visit(const Context& context, const Site& site) {
     throw input_error(fmt::format("that file describes {}, and not {}", wish->name, site.spec.name));
   auto wanted = wish.value_or(site.spec);
   wanted.provider = site.spec.provider;
-  auto plan = make_plan(context, wanted);
+  // Nothing is made or grown: a plan keeps each size that is more than it is asked for.
+  auto least = wanted;
+  least.storage.size = 8 * gibibyte;
+  std::erase_if(least.file_systems, [&](const FileSystem& each) {
+    return each.is_own() && site.spec.file_system(each.kind) == nullptr;
+  });
+  for (auto& files : least.file_systems) files.size = files.is_own() ? gibibyte : files.size;
+  auto plan = make_plan(context, least);
+  if (!wanted.on_cloud()) plan.quote.spec.storage = wanted.storage;
+  plan.wish = wanted;
   plan.quote.spec.only_data = true;
   return plan;
 }
@@ -92,10 +101,11 @@ int data_export(Context& context) {
     throw input_error(fmt::format("cluster {} is running", site.spec.name),
                       "`muster cp` copies your own files. For everyone's, run `muster pause` first.");
   }
+  const auto plan = plan_visit(context, site);
   const auto& operands = context.arguments.operands;
   const auto target = std::filesystem::absolute(operands.at(0));
   const auto paths =
-      operands.size() > 1 ? Strings(operands.begin() + 1, operands.end()) : own_folders(site.spec);
+      operands.size() > 1 ? Strings(operands.begin() + 1, operands.end()) : own_folders(plan.quote.spec);
   Strings arguments{"--relative"};
   // For everyone's files. Their permissions come along, so that what was private stays so.
   if (!site.single_account) arguments.emplace_back("--rsync-path=sudo rsync");
@@ -109,7 +119,6 @@ int data_export(Context& context) {
   }
   arguments.push_back(target / "");
 
-  const auto plan = plan_visit(context, site);
   if (site.spec.on_cloud()) {
     fmt::print(stderr, "It is started without jobs, whatever its budget, for at most {} an hour. {}\n",
                format_money(total(plan.quote.standing)), export_price(plan.quote));

@@ -55,7 +55,7 @@ void apply(Cluster& cluster, const ClusterSpec& spec, const std::string& who) {
       store.add(Deed{0, cluster.now(), who, start + " the cluster"});
       store.set("unclaimed start", "");
     }
-    if (spec.budget != store.spec().budget || spec.pause_after != store.spec().pause_after)
+    if (spec.budget != store.spec().budget || spec.pause_after != store.spec().pause_after || spec.only_data)
       store.set("stopping", "");
     store.save(spec);
     store.forgive_groups();

@@ -20,6 +20,7 @@ struct FileSystem {
   Bytes size = 100 * gibibyte;  ///< what it holds
   int servers = 3;
   int standby = 1;
+  Money hourly{};      ///< of its storage. A provider fills it in.
   std::string life{};  ///< random, and the same for as long as its disks exist
 
   bool operator==(const FileSystem&) const = default;

@@ -13,7 +13,8 @@ MUSTER_DEFINE_JSON(SignIn, label, client_id, client_secret, issuer, scope, autho
 MUSTER_DEFINE_JSON(Web, serve, control_point, certificate_files, certificate, acme_email, sign_in)
 MUSTER_DEFINE_JSON(Group, name, cpus, memory, type, arch, spot, or_on_demand, substitute, min, max, features,
                    scheduler, disk, image, packages, needs, mounts, setup, startup, hardware, rates)
-MUSTER_DEFINE_JSON(FileSystem, name, kind, path, address, options, read_only, size, servers, standby, life)
+MUSTER_DEFINE_JSON(FileSystem, name, kind, path, address, options, read_only, size, servers, standby, hourly,
+                   life)
 MUSTER_DEFINE_JSON(Storage, managed, size, snapshots)
 MUSTER_DEFINE_JSON(Network, range, dedicated_nat, peer, vpc, subnets)
 MUSTER_DEFINE_JSON(ClusterSpec, name, provider, region, idle, billing, budget, overheads, pause_after, notify,

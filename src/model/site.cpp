@@ -45,6 +45,8 @@ std::vector<Finding> keep_file_systems(const std::vector<FileSystem>& existing, 
 
 void forget(Site& site, FileSystem::Kind kind) {
   const auto is_it = [&](const FileSystem& each) { return each.kind == kind; };
+  if (const auto* files = site.spec.file_system(kind))
+    site.spec.overheads.stored = site.spec.overheads.stored - files->hourly;
   std::erase_if(site.spec.file_systems, is_it);
   if (site.wish) std::erase_if(site.wish->file_systems, is_it);
 }

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
-#include "base/enum_names.h"
 #include "policy/budget.h"
 #include "policy/copies.h"
 #include "policy/idle_nodes.h"
@@ -54,6 +54,9 @@ class Decider {
       check_machine(node);
       if (node.state >= NodeState::booting && node.state <= NodeState::draining) heed_news(node);
       if (!s_.stopping.empty() && !is_standing(node.role)) wind_down(node);
+      // A head that starts for an export first runs as it did before.
+      if (s_.spec.only_data && !is_standing(node.role) && node.state < NodeState::terminating)
+        end(node, Fate::paused, !node.machine.empty(), "the cluster runs only for its data", s_.now, d_);
       if (node.state == NodeState::requested) await_machine(node);
       if (node.state == NodeState::booting) await_join(node);
       if (node.state == NodeState::ready || node.state == NodeState::draining) check_slot(node);
@@ -67,6 +70,7 @@ class Decider {
       if (node.state != NodeState::gone) taken_.insert(node.name);
     }
     terminate_orphans();
+    replace_lost_servers();
     serve_slots();
     release_idle();  // it learns from the requests just made
     keep_minimums();
@@ -415,15 +419,25 @@ class Decider {
     }
   }
 
-  bool promote_standby(const Group& servers, const std::string& name) {
-    const auto standby = std::ranges::find_if(nodes_, [](const Node& node) {
-      return node.role == Role::standby && node.state == NodeState::ready;
-    });
-    if (standby == nodes_.end()) return false;
-    taken_.erase(standby->name);
-    taken_.insert(name);
-    nodes_.push_back(take_over(*standby, servers, name, s_.now, d_));
-    return true;
+  /// At once, even if another server keeps failing to start. That one never gets a standby.
+  void replace_lost_servers() {
+    for (const auto index : std::views::iota(0UZ, nodes_.size())) {
+      if (nodes_[index].role != Role::storage || nodes_[index].state != NodeState::gone ||
+          nodes_[index].fate != Fate::lost || !recipes_.contains(nodes_[index].group))
+        continue;
+      const auto name = nodes_[index].name;
+      const auto& servers = *recipes_.at(nodes_[index].group).group;
+      const auto standby = std::ranges::find_if(nodes_, [](const Node& node) {
+        return node.role == Role::standby && node.state == NodeState::ready;
+      });
+      if (standby == nodes_.end()) {
+        request(servers, name, reason_to_keep(servers));
+        continue;
+      }
+      taken_.erase(standby->name);
+      taken_.insert(name);
+      nodes_.push_back(take_over(*standby, servers, name, s_.now, d_));
+    }
   }
 
   void keep_minimums() {
@@ -442,11 +456,7 @@ class Decider {
           break;
         }
         active[group.name] += 1;
-        if (role == Role::storage && promote_standby(group, name)) {
-          active[name_of(Role::standby)] -= 1;
-        } else {
-          request(group, name, reason_to_keep(group));
-        }
+        request(group, name, reason_to_keep(group));
       }
     }
   }

@@ -83,7 +83,7 @@ def test_fsx_is_made_once_grows_outlives_down_and_goes_with_the_data(alice, pers
 
 @pytest.mark.xdist_group("boots")
 @pytest.mark.rehearsal
-def test_standbys_take_over_and_it_grows_and_is_exported_with_the_budget_spent(alice, account, boots):
+def test_standbys_take_over_and_it_grows_and_is_exported_with_the_budget_spent(alice, person, account, boots):
     def describe(size="3G", **more):
         return {"storage": {"data": {"size": "8G"}, "scratch": {**SCRATCH, "size": size}}, **more}
 
@@ -116,11 +116,24 @@ def test_standbys_take_over_and_it_grows_and_is_exported_with_the_budget_spent(a
     assert alice.instances("node") == []
     alice("resume")
     assert scratch.verified(alice) == count
-    alice("down", "--yes")
+
     alice.describe(groups, image="preinstalled-12", **describe("12G", budget=0.01))
-    alice("data", "export", "-f", "muster.yaml", "kept", "--yes")
+    alice.attempt("up", "--yes", "--force")
+    eventually(lambda: alice.head()["state"] == "stopped", 300 * SLOW)
+    alice.hang_up()
+    alice("data", "export", "kept", "--yes")
     assert len(list((alice.folder / "kept/scratch/written").iterdir())) == count
-    assert alice.instances("head") == alice.instances("node") == []
+    assert alice.head()["state"] == "stopped" and alice.instances("node") == []
+
+    alice("data", "delete", "scratch", "--yes")
+    assert "budget" in alice.failure("resume")
+    assert volumes(account) == {}, "the head's copy of the file must not bring them back"
+    alice("down", "--yes")
+    other = person()
+    other.describe(image="preinstalled-12", storage={"data": {"size": "50G"}, "scratch": SCRATCH})
+    other("data", "export", "-f", "muster.yaml", "kept", "--yes")
+    assert (other.folder / "kept/home/researcher/sums").exists() and alice.instances("head") == []
+    assert [each["Size"] for each in account.aws("ec2", "describe_volumes")["Volumes"]] == [8]
     alice("data", "delete", "--yes")
     assert account.inventory() == []
 
@@ -144,13 +157,13 @@ def test_it_is_made_exactly_as_asked_and_deleted_with_nothing_left(alice, accoun
 def test_gridftp_moves_files_both_ways_and_images_have_numpy_scipy_and_r(alice, account, boots):
     bring_up(alice, {"small": {"type": "c7i.large", "max": 1}}, gridftp=True)
     alice.write("ssh_config", alice("ssh-config"))
-    # The client's own script would have ssh read the real home's configuration.
-    alice.write("../.globus/gridftp-ssh", f'#!/bin/sh\nexec ssh -F {alice.folder}/ssh_config "$2" /etc/grid-security/sshftp\n')
-    (alice.folder.parent / ".globus/gridftp-ssh").chmod(0o755)
+    # In place of the real home's, which ssh would read.
+    client = ["unshare", "--mount", "sh", "-c",
+              'mount --bind ssh_config /etc/ssh/ssh_config && exec globus-url-copy "$@"', "-"]
     alice.write("sent", bytes(range(256)) * 40_000)
     for ends in ((f"file://{alice.folder}/sent", "sshftp://lab/shared/there"),
                  ("sshftp://lab/shared/there", f"file://{alice.folder}/back")):
-        subprocess.run(["globus-url-copy", *ends], env=alice.env, check=True, timeout=60 * SLOW)
+        subprocess.run([*client, *ends], cwd=alice.folder, env=alice.env, check=True, timeout=60 * SLOW)
     assert (alice.folder / "back").read_bytes() == (alice.folder / "sent").read_bytes()
 
     assert json.loads(alice.sh("srun python3 -c 'import scipy.special as s; print(s.gamma(5))'")) == 24

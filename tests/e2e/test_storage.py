@@ -79,7 +79,10 @@ def test_no_change_replaces_or_shrinks_it_and_what_is_kept_can_be_fetched_and_de
     eventually(lambda: muster.json("status")["state"] == "paused")
     assert [(kept["state"], kept["folders"]) for kept in muster.json("data", "list")] == [
         ("paused", ["/home", "/shared", "/scratch"])]
+    (muster.folder / "all/home").mkdir(parents=True)
+    (muster.folder / "all/home/researcher").symlink_to(muster.folder)
     muster("data", "export", "all")
+    assert not (muster.folder / "near").exists(), "a link from an earlier export must not be followed"
     assert muster.json("status")["state"] == "paused"
     assert (muster.folder / "all/scratch/far").read_text() == "far\n"
     assert (muster.folder / "all/home/researcher/near").exists()

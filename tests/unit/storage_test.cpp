@@ -79,6 +79,7 @@ TEST_F(Servers, ASilentOneLosesItsDiskOnlyOnceItsMachineHasEnded) {
   EXPECT_THAT(pass().attach, testing::IsEmpty());
 
   machines[1].ended = true;
+  s.health["storage"] = {.failures = 9, .retry_at = s.now + 10min};
   const auto takeover = pass();
   EXPECT_THAT(takeover.attach, testing::ElementsAre(testing::Pair("standby-1", 2)));
   EXPECT_THAT(takeover.terminate, testing::IsEmpty());

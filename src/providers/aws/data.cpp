@@ -83,6 +83,20 @@ std::vector<FileSystem> file_systems_in(const Inventory& have) {
   return all;
 }
 
+void forget_deleted(Site& site, const Inventory& have) {
+  const auto existing = file_systems_in(have);
+  for (const auto& files : auto(site.spec.file_systems)) {
+    if (files.is_own() && !std::ranges::contains(existing, files.life, &FileSystem::life))
+      forget(site, files.kind);
+  }
+}
+
+std::string holdings_of(const FileSystem& files) {
+  return files.kind == FileSystem::Kind::fsx
+             ? format_bytes(files.size) + " of FSx"
+             : fmt::format("{} of {}", counted(files.servers, "disk"), format_bytes(files.disk()));
+}
+
 void grow_head_disk(const Work& work) { grow(work, work.have.find("head-disk"), work.spec().head.disk); }
 
 void attach_volume(const Work& work, const std::string& volume, const std::string& head) {

@@ -14,6 +14,11 @@ std::string make_server_volume(const Work& work, const FileSystem& files, int se
                                const std::string& zone);
 /// The further ones that muster has made, as far as their tags and sizes show them.
 std::vector<FileSystem> file_systems_in(const Inventory& have);
+/// Takes those out of a record that are not there, so that only a cluster file makes them again.
+void forget_deleted(Site& site, const Inventory& have);
+/// "3 disks of 70G", or "2.4T of FSx".
+std::string holdings_of(const FileSystem& files);
+
 /// Takes it from an earlier head if need be.
 void attach_volume(const Work& work, const std::string& volume, const std::string& head);
 void grow_head_disk(const Work& work);

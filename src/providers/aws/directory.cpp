@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/cluster_file.h"
+#include "providers/aws/data.h"
 #include "providers/aws/discovery.h"
 #include "providers/aws/reach.h"
 
@@ -110,6 +111,7 @@ void Directory::learn_from_head(Site& site, const Show& show) {
   site.wish = learnt.wish;
   site.spec = learnt.spec;
   site.spec.only_data = false;
+  if (!site.spec.file_systems.empty()) forget_deleted(site, take_inventory(api_for(site), site.id));
   save(site);
 }
 

@@ -32,7 +32,7 @@ Site from_tags(const Api& api, const Inventory& inventory, const std::string& ac
             .layout = dump(Layout{.account = account, .endpoint = api.endpoint})};
   site.spec.region = api.region;
   site.spec.storage.managed = inventory.find("files") != nullptr;
-  site.spec.file_systems = file_systems_in(inventory);
+
   site.holder = witness.tag(tag::holder);
   observe(site, inventory, &prices);
   return site;
@@ -78,16 +78,17 @@ void observe(Site& site, const Inventory& inventory, Prices* prices) {
   site.layout = dump(layout);
   if (prices == nullptr) return;
   site.charges = charges_for(inventory, *prices);
+  if (site.state == SiteState::paused || site.state == SiteState::down) forget_deleted(site, inventory);
+  // An `up` that failed, or one on another machine, may have made some.
+  for (const auto& files : site.may_run_jobs() ? std::vector<FileSystem>{} : file_systems_in(inventory)) {
+    if (site.spec.file_system(files.kind) == nullptr) site.spec.file_systems.push_back(files);
+  }
   Strings kept;
   if (const auto* files = inventory.find("files")) kept.push_back("file system " + files->id);
   if (const auto* data = inventory.find("data"))
     kept.push_back(fmt::format("volume {} of {}G", data->id, text(data->facts, "size")));
-  for (const auto& files : file_systems_in(inventory)) {
-    kept.push_back(files.kind == FileSystem::Kind::fsx
-                       ? fmt::format("{} of FSx for {}", format_bytes(files.size), files.name)
-                       : fmt::format("{} of {} for {}", counted(files.servers, "volume"),
-                                     format_bytes(files.disk()), files.name));
-  }
+  for (const auto& files : file_systems_in(inventory))
+    kept.push_back(fmt::format("{} for {}", holdings_of(files), files.name));
   if (const auto count = std::ssize(inventory.every("snapshot")); count > 0)
     kept.push_back(counted(count, "snapshot"));
   site.data = kept.empty() ? "" : fmt::format("{} in {}", listed(kept), site.spec.region);

@@ -115,16 +115,11 @@ void price(Prices& prices, const Layout& layout, Quote& quote) {
   auto& standing = quote.standing;
   standing.push_back({fmt::format("the head (1 {})", spec.head.type), head});
   standing.push_back({format_bytes(spec.storage.size) + " for data", prices.of_disk(spec.storage.size)});
-  if (parallel != nullptr) {
-    standing.push_back({fmt::format("{} of {} for {}", counted(parallel->servers, "disk"),
-                                    format_bytes(parallel->disk()), parallel->path),
-                        prices.of_disk(parallel->disk() * parallel->servers)});
-    spec.overheads.stored += standing.back().hourly;
-  }
-  if (const auto* fsx = spec.file_system(FileSystem::Kind::fsx)) {
-    standing.push_back(
-        {fmt::format("{} of FSx for {}", format_bytes(fsx->size), fsx->path), fsx_price(fsx->size)});
-    spec.overheads.stored += standing.back().hourly;
+  for (auto& files : spec.file_systems) {
+    if (!files.is_own()) continue;
+    files.hourly = &files == parallel ? prices.of_disk(files.disk() * files.servers) : fsx_price(files.size);
+    standing.push_back({fmt::format("{} for {}", holdings_of(files), files.path), files.hourly});
+    spec.overheads.stored += files.hourly;
   }
   for (const auto& group : spec.standing_groups()) {
     if (group.min > 0) standing.push_back(machines(group, group.min, group.name + " nodes"));
