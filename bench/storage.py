@@ -46,7 +46,8 @@ def ratio(what: str, ours: Callable[[], object], by_hand: Callable[[], object]) 
         work()
         return MEBIBYTES / (time.monotonic() - start)
 
-    own, other = map(statistics.median, zip(*((rate(ours), rate(by_hand)) for _ in range(5))))
+    runs = [(rate(ours), rate(by_hand)) for _ in range(5)]
+    own, other = (statistics.median(run[side] for run in runs) for side in (0, 1))
     yield Figure(f"{what}: by hand", other, "M/s")
     yield Figure(f"{what}: muster's, as a share of that", 100 * own / other, "%", at_least=90)
 
@@ -55,7 +56,8 @@ def stalls() -> Iterator[Figure]:
     with Cluster("min: 1", more=STORAGE) as cluster:
         cluster.data.joinpath("shared/writer.py").write_text(WRITER)
         # A machine that dies closes no connection, so the second is the usual case on a cloud.
-        for server, how, script in (("storage-1", "is killed", ""), ("storage-2", "goes silent", "ip link set eth0 down")):
+        for server, how, script in (("storage-1", "is killed", ""),
+                                    ("storage-2", "goes silent", "ip link set eth0 down")):
             cluster.shell("rm -f stall /scratch/writing; sbatch -o stall --wrap 'python3 /shared/writer.py'")
             cluster.shell("until [ -s /scratch/writing ]; do sleep 0.1; done")
             if script:
@@ -84,7 +86,8 @@ def mounts() -> Iterator[Figure]:
             glusterfs --volfile-server storage-1 --volfile-id hand /run/hand; mountpoint /run/hand""")
 
         def write(folder: str) -> None:
-            as_root(node, f"rm -f {folder}/x; dd if=/dev/zero of={folder}/x bs=1M count={MEBIBYTES} conv=fsync status=none")
+            as_root(node, f"rm -f {folder}/x;"
+                          f"dd if=/dev/zero of={folder}/x bs=1M count={MEBIBYTES} conv=fsync status=none")
 
         def read(folder: str) -> None:
             as_root(node, f"dd if={folder}/x iflag=nocache count=0 status=none; dd if={folder}/x bs=1M status=none")
@@ -100,9 +103,12 @@ def copies() -> Iterator[Figure]:
         folder.joinpath("config").write_text(cluster.run("ssh-config"))
         there = cluster.data / "shared/file"
 
-        def fresh(work: Callable[[], object]) -> Callable[[], object]:
-            return lambda: (there.unlink(missing_ok=True), work())
+        def ours() -> None:
+            cluster.run("cp", "file", ":/shared/")
+            there.unlink()
 
-        rsync = ["rsync", "-rlt", "-e", "ssh -F config", "file", "bench:/shared/"]
-        yield from ratio("copying with rsync", fresh(lambda: cluster.run("cp", "file", ":/shared/")),
-                         fresh(lambda: subprocess.run(rsync, cwd=folder, check=True)))
+        def by_hand() -> None:
+            subprocess.run(["rsync", "-rlt", "-e", "ssh -F config", "file", "bench:/shared/"], cwd=folder, check=True)
+            there.unlink()
+
+        yield from ratio("copying with rsync", ours, by_hand)

@@ -22,8 +22,8 @@ def schedulers_of(layout):
 def settings_of(layout, **shape):
     nodes = layout.compute // len(schedulers_of(layout))
     files = {"kind": "parallel", "servers": layout.storage, "size": "4G", "standby": 0}
-    return {"groups": {name: {"scheduler": name, "min": nodes, "max": nodes, **shape} for name in schedulers_of(layout)},
-            "login": layout.login, "storage": {"scratch": files} if layout.storage else {}}
+    groups = {name: {"scheduler": name, "min": nodes, "max": nodes, **shape} for name in schedulers_of(layout)}
+    return {"groups": groups, "login": layout.login, "storage": {"scratch": files} if layout.storage else {}}
 
 
 def check(muster, layout):

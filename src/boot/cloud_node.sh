@@ -61,10 +61,11 @@ mount_shared_files() {
 install_cuda() {
   local prefix=/opt/cuda program
   curl --fail --silent --show-error --location --retry 3 --output /usr/local/bin/micromamba \
-    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-linux-${HOSTTYPE#x86_}" &&
-    chmod +x /usr/local/bin/micromamba &&
-    CONDA_OVERRIDE_CUDA=12.2 micromamba create --quiet --yes --no-rc --root-prefix /var/cache/conda --prefix $prefix \
-      --channel conda-forge 'cuda-version=12.*' cuda-nvcc cuda-libraries-dev nccl pytorch-gpu numpy scipy pip ||
+    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-linux-${HOSTTYPE#x86_}" ||
+    fail "micromamba cannot be downloaded"
+  chmod +x /usr/local/bin/micromamba
+  CONDA_OVERRIDE_CUDA=12.2 micromamba create --quiet --yes --no-rc --root-prefix /var/cache/conda --prefix $prefix \
+    --channel conda-forge 'cuda-version=12.*' cuda-nvcc cuda-libraries-dev nccl pytorch-gpu numpy scipy pip ||
     fail "CUDA and PyTorch cannot be installed from conda-forge"
   rm -rf /var/cache/conda
   for program in nvcc python torchrun; do

@@ -6,7 +6,6 @@ single_account=@single_account@
 published=@published@
 commands=@commands@
 software=@software@
-storage=@storage@
 only_data=@only_data@
 
 fail() {

@@ -1,4 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # follows machine.sh
+storage=@storage@
+
 # Leaves a loop behind that runs mounts.sh whenever that is new, and again while it fails.
 keep_mounts() {
   mkdir -p /run/mounts
@@ -6,7 +8,7 @@ keep_mounts() {
     if [ "$storage/mounts.sh" -nt /run/mounts/done ]; then
       cmp -s "$storage/mounts.sh" /run/mounts/tried || rm -f /run/mounts/problem
       cp -p "$storage/mounts.sh" /run/mounts/tried
-      bash /run/mounts/tried && cp -p /run/mounts/tried /run/mounts/done || sleep 5
+      if bash /run/mounts/tried; then cp -p /run/mounts/tried /run/mounts/done; else sleep 5; fi
     fi
     read -r -t 0.2 || true
   done <> <(:) &

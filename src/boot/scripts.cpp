@@ -24,10 +24,11 @@ std::string machine_script(const Site& site) {
                         {"single_account", site.single_account ? "true" : "false"},
                         {"commands", fmt::format("{}", fmt::join(layout::commands, " "))},
                         {"software", layout::software},
-                        {"storage", layout::storage},
+
                         {"only_data", site.spec.only_data ? "true" : "false"},
                         {"published", layout::published}}) +
-         std::string(embedded::mounting_sh) + std::string(embedded::containers_sh);
+         render_script(embedded::mounting_sh, {{"storage", layout::storage}}) +
+         std::string(embedded::containers_sh);
 }
 
 constexpr std::size_t log_limit = mebibyte;

@@ -110,7 +110,7 @@ def test_a_local_cluster_shows_a_file_system_that_this_machine_has_mounted(muste
     assert refused.returncode == 2 and "files:/old is not one" in refused.stderr
     # A tmpfs under the server's name, since the test needs no kernel with NFS.
     script = 'mkdir old; mount -t tmpfs files:/old old; echo 1999 >old/year; exec "$@" up -f lab.yaml'
-    subprocess.run(["unshare", "--mount", "bash", "-ec", script, "-", *muster.prefix], cwd=muster.folder, env=muster.env,
-                   check=True)
+    subprocess.run(["unshare", "--mount", "bash", "-ec", script, "-", *muster.prefix], cwd=muster.folder,
+                   env=muster.env, check=True)
     assert muster.sh("srun cat /archive/year") == "1999"
     assert "Read-only" in muster.attempt("exec", "--", "touch", "/archive/new").stderr

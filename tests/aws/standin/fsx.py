@@ -42,7 +42,8 @@ def _create(call):
     system = call.add("fsx", {
         "FileSystemId": identifier, "FileSystemType": params["FileSystemType"], "VpcId": subnet["VpcId"],
         "StorageCapacity": params["StorageCapacity"], "SubnetIds": [subnet.id],
-        "DNSName": f"{identifier}.fsx.{call.region}.amazonaws.com", "LustreConfiguration": {**lustre, "MountName": "abcd2345"},
+        "DNSName": f"{identifier}.fsx.{call.region}.amazonaws.com",
+        "LustreConfiguration": {**lustre, "MountName": "abcd2345"},
         "ResourceARN": f"arn:aws:fsx:{call.region}:{ACCOUNT}:file-system/{identifier}"},
         identifier, interface=interfaces.create(call, subnet, groups, "interface"))
     system.tags = tag_dict(params.get("Tags"))
