@@ -9,6 +9,7 @@ target=${1:?usage: unpack-packages.sh FOLDER [--check]}
 daemons=(slurmctld munge openssh-server mariadb-server-core)
 wanted=("${daemons[@]}" slurmd slurmdbd slurm-client slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
   openssh-sftp-server mariadb-client-core rclone libnss-extrausers sudo lmod hpcc iperf3 libopenblas0-serial)
+wanted+=(gridengine-common gridengine-master gridengine-exec gridengine-client)
 
 [ "$(cat "$target/list" 2>/dev/null)" != "${wanted[*]}" ] || exit 0
 [ "${2:-}" != --check ] || exit 1

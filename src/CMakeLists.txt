@@ -7,11 +7,15 @@ muster_module(providers/common USES ports os EMBED start_node.sh head_sshd.conf 
 muster_module(providers/aws USES common LIBRARIES pugixml::pugixml EMBED aws.sh meter.nft)
 muster_module(providers/local USES common
               EMBED bridge.ip port.ip machine.ip passwd group nsswitch.conf openmpi.conf sudo.pam)
-muster_module(schedulers/slurm USES ports os
+muster_module(schedulers/shared USES ports os EMBED submit.sh wrapper.sh sandbox.sh qsub.sh dispatch.sh unscheduled.sh)
+muster_module(schedulers/gridengine USES shared jobscript LIBRARIES pugixml::pugixml
+              EMBED bootstrap global.conf master.sh configure.sh starter.sh execd.sh
+                    enqueue.sh prelude.sh srun.sh command.sh)
+muster_module(schedulers/slurm USES shared
               EMBED slurm.conf confined.conf unconfined.conf cloud.conf cgroup.conf
                     gate.sh suspend.sh mail.sh task.sh join.sh job_submit.lua jobcomp.lua
                     database.sh mariadb.conf slurmdbd.conf catch_up.sql history.lua
-                    submit.sh wrapper.sh sandbox.sh qsub.sh qstat.sh qdel.sh)
+                    sbatch.sh inside.sh qstat.sh qdel.sh)
 muster_module(boot USES ports os
               EMBED machine.sh head.sh enrol.sh payload.sh node.sh sshd_config ssh_config
                     debian.sh cloud.sh cloud_node.sh cloud_head.sh muster.service muster-web.service usage.sh)
@@ -39,5 +43,6 @@ set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_
 
 add_executable(muster main.cpp)
 target_link_libraries(muster PRIVATE muster_accounts muster_api muster_aws muster_boot muster_cli muster_delivery muster_local muster_slurm)
+target_link_libraries(muster PRIVATE muster_gridengine)
 target_compile_definitions(muster PRIVATE MUSTER_PACKAGES="${MUSTER_PACKAGES}")
 set_target_properties(muster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

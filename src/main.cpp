@@ -16,9 +16,10 @@
 #include "providers/aws/aws_sites.h"
 #include "providers/local/local_provider.h"
 #include "providers/local/local_sites.h"
+#include "schedulers/gridengine/gridengine_scheduler.h"
+#include "schedulers/shared/router.h"
 #include "schedulers/slurm/admission.h"
 #include "schedulers/slurm/slurm_scheduler.h"
-#include "schedulers/slurm/submit_script.h"
 
 namespace muster {
 namespace {
@@ -32,17 +33,29 @@ os::Path muster_home() {
                     "Set MUSTER_HOME to a folder of your own.");
 }
 
+/// New ones go at the end, since the stored place in their endings is in this order.
+std::unique_ptr<Scheduler> make_schedulers(const Site& site, Store& store) {
+  std::vector<schedulers::Backend> all;
+  all.push_back({"slurm", 1, slurm::make_scheduler(site)});
+  all.push_back({"gridengine", gridengine::first_job, gridengine::make_scheduler(site)});
+  return schedulers::make_router(
+      std::move(all), {.groups = [&] { return store.spec().groups; },
+                       .last_job = [&](const std::string& name) { return store.last_job_number(name); },
+                       .people = [&] { return control::count_people(store); }});
+}
+
 [[noreturn]] void run_controller(const std::string& boot_id) {
   std::signal(SIGPIPE, SIG_IGN);
   const Site site = Json::parse(os::read_all(STDIN_FILENO));
   Store store(os::Path(layout::state) / "muster.db");
   const auto provider = site.spec.provider == "aws" ? aws::make_provider(site) : local::make_provider();
-  const auto scheduler = slurm::make_scheduler(site);
+  const auto scheduler = make_schedulers(site, store);
   const auto boot = boot::make_boot(site, *provider);
   const auto courier = delivery::make_delivery();
   control::Cluster cluster{
       store, *provider, *scheduler, *boot, *courier, wall_time, [] { return os::random_hex(12); }};
-  api::serve(cluster, *accounts::make_accounts(), site, boot_id, boot::enrolment_port, slurm::submit_script);
+  api::serve(cluster, *accounts::make_accounts(), site, boot_id, boot::enrolment_port,
+             [&](const Submission& submission) { return scheduler->submit_script(submission); });
 }
 
 /// On a cloud's head, whose allow-list is the cloud's firewall.

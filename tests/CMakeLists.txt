@@ -7,7 +7,7 @@ target_link_libraries(fakes PUBLIC muster_ports)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE muster_control muster_importer muster_sim muster_slurm GTest::gmock_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE muster_control muster_importer muster_sim muster_gridengine muster_slurm GTest::gmock_main rapidcheck)
 add_test(NAME unit COMMAND unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=2 max_success=500")
 
@@ -16,9 +16,12 @@ target_link_libraries(simulation PRIVATE fakes muster_control GTest::gtest_main)
 add_test(NAME simulation COMMAND simulation)
 
 add_executable(contract_tests contract/main.cpp contract/provider_contract.cpp contract/scheduler_contract.cpp)
-target_link_libraries(contract_tests PRIVATE fakes muster_accounts muster_aws muster_boot muster_local muster_slurm GTest::gmock)
+target_link_libraries(contract_tests PRIVATE fakes muster_accounts muster_aws muster_boot muster_local muster_gridengine muster_slurm GTest::gmock)
 target_compile_definitions(contract_tests PRIVATE MUSTER_PACKAGES="${MUSTER_PACKAGES}")
 add_test(NAME contracts COMMAND contract_tests)
+foreach(scheduler slurm gridengine)
+  add_test(NAME contracts_${scheduler} COMMAND contract_tests ${scheduler})
+endforeach()
 
 add_executable(choose_bench ../bench/choose.cpp)
 target_link_libraries(choose_bench PRIVATE muster_model muster_os)

@@ -68,7 +68,8 @@ Reason for_wait(Cluster& cluster, const Job& job) {
       if (const auto barred = why_barred(cluster.store, job.owner); !barred.empty())
         return {fmt::format("It is held, because {}.", barred),
                 "Raise that under 'budget:' in the cluster file and run `muster up`."};
-      return {"It is held.", fmt::format("Release it with `muster exec -- scontrol release {}`.", job.batch)};
+      return {"It is held.", fmt::format("Release it with `muster exec -- {} {}`.",
+                                         job.scheduler == "slurm" ? "scontrol release" : "qrls", job.batch)};
     case Wait::dependency: return {fmt::format("It waits for other jobs: {}.", job.detail)};
     case Wait::failed_dependency:
       return {fmt::format("It depends on a job that ended the wrong way, so it will never start: {}.",
@@ -90,7 +91,8 @@ Reason for_wait(Cluster& cluster, const Job& job) {
     case Wait::other: break;
   }
   return {fmt::format("The scheduler gives the reason {}.", in_quotes(job.detail)),
-          fmt::format("See `muster exec -- scontrol show job {}`.", job.batch)};
+          fmt::format("See `muster exec -- {} {}`.",
+                      job.scheduler == "slurm" ? "scontrol show job" : "qstat -j", job.batch)};
 }
 
 Reason for_failure(const Job& job) {

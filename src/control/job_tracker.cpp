@@ -37,7 +37,12 @@ class Tracker {
     for (const auto& attempt : endings.attempts) note_ending(tracked(attempt.key).job, attempt);
     for (const auto& report : queue) note_queued(tracked(report.key), report);
     for (auto& [key, entry] : jobs_) {
-      if (!entry.queued) note_absent(entry.job);
+      if (entry.job.id != 0) continue;
+      entry.job.scheduler = cluster_.scheduler.name_for(key);
+      new_tasks_[entry.job.batch] += entry.job.tasks;
+    }
+    for (auto& [key, entry] : jobs_) {
+      if (!entry.queued && !is_used_up(entry.job)) note_absent(entry.job);
     }
 
     if (endings.cursor != cursor || !stagings_to_save_.empty() ||
@@ -225,6 +230,14 @@ class Tracker {
     return last && staging.phase == Staging::Phase::output && queued_batches_.insert(job.batch).second;
   }
 
+  /// The waiting rest of an array has no ending of its own if each of its tasks has left it under another
+  /// key.
+  bool is_used_up(Job& job) {
+    if (job.outcome || !job.label.ends_with(']')) return false;
+    job.tasks = std::max(job.tasks - new_tasks_[job.batch], 0);
+    return job.tasks == 0;
+  }
+
   void note_absent(Job& job) {
     if (job.outcome && !job.staging.empty() && awaits_output(job)) return;
     if (job.outcome) {
@@ -248,7 +261,7 @@ class Tracker {
 
   void save(const std::string& cursor) {
     for (auto& [key, entry] : jobs_) {
-      if (entry.changed()) store_.save(entry.job);
+      if (entry.changed()) entry.job.tasks == 0 ? store_.forget(entry.job) : store_.save(entry.job);
     }
     for (const auto& node : used_) store_.note_job_end(node, now_);
     for (const auto& event : events_) store_.add(event);
@@ -280,6 +293,7 @@ class Tracker {
   Time now_;
   bool unsettled_ = false;
   std::map<std::string, Tracked, KeyOrder> jobs_;
+  std::map<std::string, int> new_tasks_;
   std::set<std::string> used_;
   Strings given_up_;
   std::map<std::string, std::string> logs_;

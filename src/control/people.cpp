@@ -7,6 +7,8 @@
 namespace muster::control {
 namespace {
 
+constexpr std::string_view trusting = "Grid Engine believes whoever a client claims to be";
+
 /// The number that their files have, or else one that no file has.
 int uid_for(const std::string& user, const Roster& roster, const std::map<std::string, int>& homes,
             int& highest) {
@@ -44,6 +46,13 @@ const Person* known_as(const Newcomer& newcomer, const Roster& roster,
 }
 
 }  // namespace
+
+std::int64_t count_people(Store& store) {
+  const auto stored = store.setting("roster");
+  if (stored.empty()) return 1;
+  const Roster roster = Json::parse(stored);
+  return std::ranges::count_if(roster.people, [](const auto& entry) { return !entry.second.removed; });
+}
 
 People::People(Cluster& cluster, Accounts& accounts, const Site& site, std::function<void()> catch_up_jobs)
     : cluster_(cluster),
@@ -97,8 +106,22 @@ void People::demand_many_ids() const {
       "cloud.");
 }
 
+void People::demand_safe(const ClusterSpec& spec) const {
+  const auto present = count_people(cluster_.store);
+  if (present == 1 || cluster_.scheduler.tells_users_apart(spec.groups)) return;
+  throw input_error(
+      fmt::format("this cluster has {} people, and {}", present, trusting),
+      "Use 'scheduler: slurm', whose qsub takes Grid Engine's scripts, or remove the others with "
+      "`muster user remove`.");
+}
+
 People::Outcome People::add(const std::string& who, const std::vector<Newcomer>& newcomers, bool restore) {
   demand_many_ids();
+  if (!cluster_.scheduler.tells_users_apart(cluster_.store.spec().groups)) {
+    throw input_error(fmt::format("this cluster cannot have a second person, because {}", trusting),
+                      "Give every group 'scheduler: slurm' and run `muster up`. Once Grid Engine's queue is "
+                      "empty, `muster pause` and `muster resume` end it.");
+  }
   Outcome outcome;
   change(who, [&](Roster& roster) {
     const auto homes = accounts_.homes();

@@ -42,6 +42,9 @@ class People {
   /// `restore`.
   void set_project(const std::string& who, const std::string& name, const Strings& members, bool restore);
 
+  /// Throws an input Error if this cluster's people could pass for one another with `spec`.
+  void demand_safe(const ClusterSpec& spec) const;
+
   Strings shell_on(const std::string& node) const { return accounts_.shell_on(node); }
 
  private:
@@ -57,5 +60,8 @@ class People {
   std::atomic<bool> unpublished_ = false;
   std::optional<Loop> evictions_;
 };
+
+/// Those who have not been removed.
+std::int64_t count_people(Store& store);
 
 }  // namespace muster::control

@@ -31,6 +31,13 @@ class Scheduler {
 
   virtual ~Scheduler() = default;
 
+  /// What a cluster file calls the scheduler that has this job.
+  virtual std::string name_for(const std::string& label) const = 0;
+
+  /// False if one user could pass for another on a cluster with these groups, which must then have one
+  /// person.
+  virtual bool tells_users_apart(const std::vector<Group>& /*groups*/) const { return true; }
+
   /// Starts its daemons unless they run, with the queue that they last had. They outlive this process.
   /// They get room for `groups`, and number new jobs after `last_key`. True if it had to start them.
   virtual bool start(const std::vector<Group>& groups, std::int64_t last_key) = 0;
@@ -63,6 +70,9 @@ class Scheduler {
 
   /// Returns the job's label. A job that cannot be accepted throws an input Error with the reason.
   virtual std::string submit(const Submission& submission) = 0;
+
+  /// Bash that does the same as whoever runs it, from their folder, and prints the label. It is for qsub.
+  virtual std::string submit_script(const Submission& submission) = 0;
 
   virtual void cancel(const std::string& label) = 0;
 

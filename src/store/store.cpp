@@ -311,12 +311,16 @@ std::int64_t Store::queued_cpus() {
   return cpus;
 }
 
-std::int64_t Store::last_job_number() {
+std::int64_t Store::last_job_number(const std::string& scheduler) {
   std::int64_t number = 0;
-  db_->each("SELECT max(CAST(key AS INTEGER)) FROM jobs",
-            [&](auto& row) { number = row.getColumn(0).getInt64(); });
+  db_->each(
+      "SELECT CAST(key AS INTEGER) FROM jobs WHERE ?1 IN ('', scheduler) ORDER BY CAST(key AS INTEGER) DESC "
+      "LIMIT 1",
+      [&](auto& row) { number = row.getColumn(0).getInt64(); }, scheduler);
   return number;
 }
+
+void Store::forget(const Job& job) { db_->execute("DELETE FROM jobs WHERE id = ?", job.id); }
 
 void Store::save(Job& job) {
   db_->save("jobs", job, job_columns);

@@ -86,8 +86,10 @@ class Store {
   std::set<std::string> job_origins();
   /// Of the jobs that wait only for others to end, or to restart.
   std::int64_t queued_cpus();
-  std::int64_t last_job_number();
+  /// Of any scheduler's jobs, or of this one's.
+  std::int64_t last_job_number(const std::string& scheduler = {});
   void save(Job& job);
+  void forget(const Job& job);
 
   std::optional<Staging> staging(const std::string& batch);
   /// Those with input or output to copy, oldest first.

@@ -1,5 +1,6 @@
-// Runs the contracts twice: here against the fakes that the simulation relies on, and then against the local
-// provider and real Slurm, on the head of a cluster in which this program stands in for the controller.
+// Runs the contracts against the fakes that the simulation relies on or, given a scheduler's name, against
+// the local provider and that scheduler, on the head of a cluster in which this program stands in for the
+// controller.
 
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "providers/aws/aws_provider.h"
 #include "providers/local/local_provider.h"
 #include "providers/local/local_sites.h"
+#include "schedulers/gridengine/gridengine_scheduler.h"
 #include "schedulers/slurm/slurm_scheduler.h"
 
 namespace muster::contract {
@@ -44,13 +46,24 @@ int run_on_fakes() {
 void run_on_head() {
   const Site site = Json::parse(os::read_all(STDIN_FILENO));
   const auto provider = local::make_provider();
-  const auto scheduler = slurm::make_scheduler(site);
+  const bool is_slurm = site.spec.groups.at(0).scheduler == "slurm";
+  const auto scheduler = is_slurm ? slurm::make_scheduler(site) : gridengine::make_scheduler(site);
+  if (!is_slurm) GTEST_FLAG_SET(filter, "SchedulerContract.*");
   const auto scripts = boot::make_boot(site, *provider);
   accounts::make_accounts()->publish(
       {.owner = site.owner, .people = {{site.owner, {site.owner, owner_uid}}}});
+  std::vector<Node> nodes;
   const auto boot = [&](const std::string& node, const Group& group) {
-    const auto script = scripts->node_script({.name = node}, group, scheduler->join_script(node, group));
-    return provider->launch({os::random_hex(8), group, 1, 0s, script}).machines.at(0).id;
+    // As with the controller, its name resolves before it is told how to join.
+    const auto file = os::Path(layout::published) / ("script-" + os::random_hex(8));
+    const auto payload =
+        "#!/bin/bash\nuntil [ -e " + file.string() + " ]; do sleep 0.02; done; exec bash " + file.string();
+    const auto machine = provider->launch({os::random_hex(8), group, 1, 0s, payload}).machines.at(0);
+    std::erase_if(nodes, [&](const Node& each) { return each.name == node; });
+    nodes.push_back({.name = node, .group = group.name, .address = machine.address});
+    scripts->publish(nodes);
+    os::replace_file(file, scripts->node_script({.name = node}, group, scheduler->join_script(node, group)));
+    return machine.id;
   };
   current = {provider.get(), scheduler.get(), site.owner, boot,
              [](const auto& done) { return os::eventually(1min, done); }};
@@ -74,10 +87,11 @@ int run_on_aws(const char* site_file) {
   return failures;
 }
 
-int run_in_a_cluster() {
+int run_in_a_cluster(const std::string& scheduler) {
   const auto home = std::filesystem::temp_directory_path() / ("muster-contract-" + os::random_hex(4));
   const auto sites = local::make_sites(home, MUSTER_PACKAGES, boot::head_payload);
-  const ClusterSpec spec{.name = "contract", .internet = false};
+  ClusterSpec spec{.name = "contract", .internet = false};
+  spec.groups.at(0).scheduler = scheduler;
   const Show quiet = [](const auto&) {};
   auto site = sites->record(spec, spec, "tester");
   sites->start(site, true, quiet);
@@ -102,8 +116,8 @@ int main(int argc, char** argv) try {
     return 0;
   }
   if (argc == 3 && std::string_view(argv[1]) == "aws") return muster::contract::run_on_aws(argv[2]);
-  const int on_fakes = muster::contract::run_on_fakes();
-  return muster::contract::run_in_a_cluster() | on_fakes;
+  if (argc == 2) return muster::contract::run_in_a_cluster(argv[1]);
+  return muster::contract::run_on_fakes();
 } catch (const std::exception& error) {
   std::cerr << error.what() << "\n";
   return 1;

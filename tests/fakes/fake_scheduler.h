@@ -34,6 +34,8 @@ class FakeScheduler : public Scheduler {
 
   FakeScheduler(World& world, FakeProvider& provider) : world_(world), provider_(provider) {}
 
+  std::string name_for(const std::string& /*label*/) const override { return "slurm"; }
+  std::string submit_script(const Submission& /*submission*/) override { return "false"; }
   bool start(const std::vector<Group>& /*groups*/, std::int64_t /*last_key*/) override { return false; }
   void stop() override {}
   void erase() override { places.clear(); }

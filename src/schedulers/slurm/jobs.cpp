@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "os/process.h"
+#include "schedulers/shared/submitter.h"
 #include "schedulers/slurm/hostlist.h"
 #include "schedulers/slurm/paths.h"
 #include "schedulers/slurm/reports.h"
@@ -30,9 +31,7 @@ std::string refusal(std::string_view complaint) {
 }  // namespace
 
 std::string submit_job(const Submission& submission) {
-  const auto result =
-      os::run(os::as_user(submission.owner, submission.folder, {"bash", "-c", "umask 002; eval \"$(cat)\""}),
-              submit_script(submission));
+  const auto result = schedulers::run_submitter(submission, submit_script(submission));
   if (result.status != 0 || !parse_integer(trim(result.out))) throw input_error(refusal(result.err));
   return std::string(trim(result.out));
 }

@@ -10,6 +10,7 @@
 #include "schedulers/slurm/jobs.h"
 #include "schedulers/slurm/nodes.h"
 #include "schedulers/slurm/paths.h"
+#include "schedulers/slurm/submit_script.h"
 
 namespace muster::slurm {
 namespace {
@@ -20,6 +21,8 @@ class SlurmScheduler : public Scheduler {
     prepare_head();
     prepare_admission();
   }
+
+  std::string name_for(const std::string& /*label*/) const override { return "slurm"; }
 
   bool start(const std::vector<Group>& groups, std::int64_t last_key) override {
     // Nodes that are on their way out of the groups need room too.
@@ -66,6 +69,9 @@ class SlurmScheduler : public Scheduler {
     return slurm::join_script(node, group);
   }
 
+  std::string submit_script(const Submission& submission) override {
+    return slurm::submit_script(submission);
+  }
   std::string submit(const Submission& submission) override { return submit_job(submission); }
   void cancel(const std::string& label) override { cancel_job(label); }
 

@@ -3,20 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "embedded/slurm.h"
 #include "os/file.h"
-#include "ports/sites.h"
-#include "schedulers/slurm/wrapper.h"
+#include "schedulers/shared/submitter.h"
+#include "schedulers/shared/wrapper.h"
+#include "schedulers/slurm/paths.h"
 
 namespace muster::slurm {
 namespace {
 
-std::string as_words(Strings words) {
-  std::ranges::transform(words, words.begin(), shell_quote);
-  return fmt::format("{}", fmt::join(words, " "));
-}
+using schedulers::as_words;
 
 /// The script, with each directive as muster understood it. So it can still submit itself again.
 std::string own_script(const Submission& submission) {
@@ -77,56 +74,6 @@ Strings options_for(const JobRequest& request) {
   return options;
 }
 
-/// One word of bash, which comes to one of sbatch's file name patterns.
-std::string file_word(const Pattern& path, bool array) {
-  const auto text = [&](std::string_view plain) {
-    if (plain.contains('\\'))
-      throw input_error(
-          fmt::format("Slurm cannot write to {}, which has a backslash", in_quotes(shown(path))),
-          "Choose another name.");
-    return shell_quote(replaced(plain, "%", "%%"));
-  };
-  const std::map<Blank, std::string> words{
-      {Blank::job, array ? "%A" : "%j"}, {Blank::task, "%a"}, {Blank::user, "\"$USER\""},
-      {Blank::home, "\"$HOME\""},        {Blank::host, "%N"}, {Blank::submit_folder, "\"${PWD//%/%%}\""}};
-  return path.empty() ? "''" : fill(path, text, [&](Blank which) { return words.at(which); });
-}
-
-/// Calls of submit.sh's functions.
-std::string steps_for(const JobRequest& request) {
-  std::string steps;
-  const bool array = !request.array.empty();
-  const auto direct = [&](const char* option, const Stream& stream) {
-    steps += fmt::format("stream {} {} {} {}\n", option, file_word(stream.path, array),
-                         file_word(stream.name_inside, array), file_word(stream.suffix, array));
-  };
-  // For staging, if all tasks start in one folder that is known by now.
-  const auto& folder = request.invocations.front().folder;
-  const std::map<Blank, std::string> known{
-      {Blank::user, "\"$USER\""}, {Blank::home, "\"$HOME\""}, {Blank::submit_folder, "\"$PWD\""}};
-  bool fixed =
-      std::ranges::all_of(request.invocations, [&](const auto& each) { return each.folder == folder; });
-  const auto word = fill(folder, shell_quote, [&](Blank which) {
-    return known.contains(which) ? known.at(which) : (fixed = false, "");
-  });
-  if (fixed) steps += fmt::format("starts_in=$(realpath -ms -- {})\n", word);
-  const auto files = files_of(request);
-  direct("output", files.output);
-  if (!files.joined) direct("error", files.errors);
-  if (const auto& start = request.start) {
-    steps += fmt::format("begin_at {} {} {} {:02}:{:02}:{:02}\n", start->year, start->month, start->day,
-                         start->of_day / 1h, start->of_day % 1h / 1min, start->of_day % 1min / 1s);
-  }
-  constexpr std::array conditions{"after", "afterok", "afternotok", "afterany", "aftercorr"};
-  for (const auto& dependency : request.dependencies) {
-    steps +=
-        fmt::format("{} {} {}\n", dependency.by_name ? "await_named" : "await",
-                    conditions.at(static_cast<std::size_t>(dependency.until)), shell_quote(dependency.job));
-  }
-  if (!request.inherits_all) steps += "inherit_only " + as_words(request.inherited) + "\n";
-  return steps;
-}
-
 }  // namespace
 
 std::string submit_script(const Submission& submission) {
@@ -134,23 +81,19 @@ std::string submit_script(const Submission& submission) {
   const bool own = request.dialect == Dialect::slurm;
   auto options = own ? Strings{"--job-name=" + request.name} : options_for(request);
   if (submission.waits) options.emplace_back("--wait");
-  return render(embedded::submit_sh,
-                {{"script", here_document(own ? own_script(submission) : wrapper(submission))},
-                 {"options", as_words(options)},
-                 {"either", request.any_dependency ? "true" : "false"},
-                 {"steps", own ? "" : steps_for(request)},
-                 {"overrides", as_words(submission.options)},
-                 {"arguments", own ? as_words(submission.arguments) : ""}});
+  const auto sbatch = render(embedded::sbatch_sh, {{"options", as_words(options)},
+                                                   {"either", request.any_dependency ? "true" : "false"},
+                                                   {"overrides", as_words(submission.options)},
+                                                   {"arguments", own ? as_words(submission.arguments) : ""}});
+  if (own) return schedulers::submitter(sbatch, "", own_script(submission));
+  return schedulers::submitter(sbatch, schedulers::steps_for(request),
+                               schedulers::wrapper(submission, embedded::inside_sh));
 }
 
 void publish_commands() {
-  const auto folder = os::Path(layout::published) / "bin";
-  std::filesystem::create_directories(folder);
-  const std::map<std::string, std::string> values{{"port", std::to_string(layout::qsub_port)},
-                                                  {"most_bytes", std::to_string(script_limit + 1)}};
-  os::replace_file(folder / "qsub", render_script(embedded::qsub_sh, values), 0755);
-  os::replace_file(folder / "qstat", embedded::qstat_sh, 0755);
-  os::replace_file(folder / "qdel", embedded::qdel_sh, 0755);
+  std::filesystem::create_directories(paths::config());
+  os::replace_file(paths::config() / "qstat", embedded::qstat_sh, 0755);
+  os::replace_file(paths::config() / "qdel", embedded::qdel_sh, 0755);
 }
 
 }  // namespace muster::slurm

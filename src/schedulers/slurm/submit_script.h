@@ -8,7 +8,7 @@ namespace muster::slurm {
 /// input Error for what Slurm cannot express.
 std::string submit_script(const Submission& submission);
 
-/// Writes qsub, qstat and qdel to the published folder.
+/// Writes its qstat and qdel to its published folder.
 void publish_commands();
 
 }  // namespace muster::slurm

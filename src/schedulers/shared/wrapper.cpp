@@ -1,13 +1,13 @@
-#include "schedulers/slurm/wrapper.h"
+#include "schedulers/shared/wrapper.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 
-#include "embedded/slurm.h"
+#include "embedded/shared.h"
 
-namespace muster::slurm {
+namespace muster::schedulers {
 namespace {
 
 /// One word of wrapper.sh, which has a variable for each blank.
@@ -84,7 +84,7 @@ JobFiles files_of(const JobRequest& request) {
   return {kept(first.output, ".out"), kept(first.errors, ".err"), alike && first.joined, !alike};
 }
 
-std::string wrapper(const Submission& submission) {
+std::string wrapper(const Submission& submission, std::string_view own) {
   const auto& request = submission.request;
   const auto& first = request.invocations.front();
   const auto files = files_of(request);
@@ -93,7 +93,8 @@ std::string wrapper(const Submission& submission) {
   const bool own_variables = std::ranges::any_of(
       request.invocations, [&](const auto& invocation) { return invocation.variables != first.variables; });
   auto text = render(embedded::wrapper_sh,
-                     {{"script", here_document(submission.script)},
+                     {{"own", std::string(own)},
+                      {"script", here_document(submission.script)},
                       {"layout", shell_quote(fmt::format("{}", fmt::join(layout, ",")))},
                       {"gpus", std::to_string(request.needs.gpus_a_node > 0 ? request.needs.gpus_a_node
                                                                             : request.needs.gpus)},
@@ -104,11 +105,11 @@ std::string wrapper(const Submission& submission) {
                                    (own_variables ? "" : variables_of(first))}});
   if (text.size() > script_limit) {
     throw input_error(
-        fmt::format("the script and what its tasks run come to more than {}, the most that Slurm takes",
+        fmt::format("the script and what its tasks run come to more than {}, the most that a job may be",
                     format_bytes(script_limit)),
         "Queue fewer jobs from one file, or tell them apart by their number alone.");
   }
   return text;
 }
 
-}  // namespace muster::slurm
+}  // namespace muster::schedulers

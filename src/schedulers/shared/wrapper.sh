@@ -1,21 +1,19 @@
 #!/bin/bash
 # Written by muster. It runs another scheduler's job as that scheduler would.
-# shellcheck disable=SC2034,SC2317 # what is used depends on the job. Variables begin with m_, as the job inherits others.
+# shellcheck disable=SC2034,SC2154,SC2317 # what is used depends on the job. Variables begin with m_, as the job inherits others.
 
 fail() {
   echo "muster: $1" >&2
   exit 1
 }
 
-m_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
-m_task=${SLURM_ARRAY_TASK_ID:-0}
-m_user=$SLURM_JOB_USER
+# The scheduler's own part sets m_job, m_task, m_user, m_host, m_submit_host and m_restarted. Its find_hosts sets
+# m_hosts, m_layout if that is empty, and m_mpi, the variables by which Open MPI finds those hosts.
+@own@
+
 m_home=$HOME
-m_host=$SLURMD_NODENAME
 m_submit_folder=$PWD
-m_submit_host=$SLURM_SUBMIT_HOST
 m_submit_path=$MUSTER_SUBMIT_PATH
-m_restarted=$((SLURM_RESTART_COUNT > 0))
 m_folder=$PWD
 m_output=$(readlink /proc/$$/fd/1)
 m_errors=$(readlink /proc/$$/fd/2)
@@ -27,9 +25,9 @@ m_gpus=@gpus@
 # A job that restarts keeps what it wrote before.
 ((m_restarted)) || for m_stream in "${m_replaced[@]}"; do : >"/proc/$$/fd/$m_stream"; done
 
-m_spool=$(mktemp -d "/tmp/job-$SLURM_JOB_ID.XXXXXX") || fail "there is no room in /tmp"
+m_spool=$(mktemp -d "/tmp/job-$m_job.XXXXXX") || fail "there is no room in /tmp"
 trap 'chmod -R u+rwX "$m_spool"; rm -rf "$m_spool"' EXIT
-# Slurm signals every process of a job. The job decides when it ends, and this then tidies up.
+# The scheduler signals every process of a job. The job decides when it ends, and this then tidies up.
 trap : TERM INT HUP USR1 USR2
 m_scratch=$m_spool/tmp m_script=$m_spool/script
 m_process_file=$m_spool/processes m_host_file=$m_spool/hosts m_gpu_file=$m_spool/gpus
@@ -37,15 +35,14 @@ mkdir "$m_scratch"
 cat >"$m_script" @script@
 chmod +x "$m_script"
 
-# Open MPI reads the layout from the same variable, which is like "4(x2),1".
+# The layout is like "4(x2),1".
 list_hosts() {
-  local hosts=("$m_host") run count nodes host i
-  ((SLURM_JOB_NUM_NODES == 1)) || mapfile -t hosts < <(scontrol show hostnames)
-  export SLURM_TASKS_PER_NODE=${m_layout:-$SLURM_TASKS_PER_NODE}
+  local run count nodes host i
+  find_hosts
   m_node_count=0 m_process_count=0 m_process_hosts='' m_host_counts=''
-  for run in ${SLURM_TASKS_PER_NODE//,/ }; do
+  for run in ${m_layout//,/ }; do
     IFS='(x)' read -r count _ nodes <<<"$run"
-    for host in "${hosts[@]:m_node_count:${nodes:-1}}"; do
+    for host in "${m_hosts[@]:m_node_count:${nodes:-1}}"; do
       for ((i = 0; i < count; i++)); do echo "$host" && m_process_hosts+=" $host"; done
       for ((i = 0; i < m_gpus; i++)); do echo "$host-gpu$i" >&4; done
       echo "$host $count all.q@$host UNDEFINED" >&3
@@ -65,7 +62,7 @@ start_in() {
   m_folder=$PWD
 }
 
-# write_to OUTPUT ERRORS: the files that Slurm has opened become links to these, so that `muster logs` finds them.
+# write_to OUTPUT ERRORS: the files that are open become links to these, so that `muster logs` finds them.
 write_to() {
   local stream paths=('' "$1" "$2") opened=('' "$m_output" "$m_errors")
   for stream in 1 2; do
@@ -97,8 +94,7 @@ record 001 "Job executing on host: <$m_host>"
 take_program
 ! $m_sandbox || copy_in
 for ((m_try = 0; m_try <= m_retries; m_try++)); do
-  # With another scheduler's variables set, Open MPI must still ask Slurm for its nodes.
-  (export OMPI_MCA_ras=slurm PRTE_MCA_ras=slurm "${m_variables[@]}" && exec -- "${m_command[@]}") <"$m_input"
+  (export "${m_mpi[@]}" "${m_variables[@]}" && exec -- "${m_command[@]}") <"$m_input"
   m_status=$?
   ((m_status != 0 && m_status != 128 + 15)) || break
 done

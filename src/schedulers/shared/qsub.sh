@@ -14,7 +14,7 @@ fail() {
 ask() {
   local line deadline=$((SECONDS + 30))
   until { exec 3<>"/dev/tcp/head/$port"; } 2>/dev/null; do
-    ((SECONDS < deadline)) || fail "the cluster's controller does not answer. sbatch works without it."
+    ((SECONDS < deadline)) || fail "the cluster's controller does not answer. Try again in a minute."
     sleep 0.2
   done
   printf 'POST / HTTP/1.1\r\nHost: head\r\nContent-Length: %s\r\n\r\n' "$(stat -c %s "$request")" >&3
