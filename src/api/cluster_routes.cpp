@@ -45,6 +45,7 @@ Response put_cluster(const Call& call) {
   const ClusterSpec spec = call.body();
   check_spec(spec);
   if (spec.name != call.cluster.store.spec().name) throw input_error("a cluster cannot be renamed");
+  call.people.demand_safe(spec);
   call.controller.note_login();
   control::apply(call.cluster, spec, call.who);
   call.controller.catch_up_nodes();
