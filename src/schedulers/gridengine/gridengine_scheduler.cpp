@@ -6,6 +6,7 @@
 #include <atomic>
 #include <mutex>
 #include <ranges>
+#include <thread>
 
 #include "base/error.h"
 #include "embedded/gridengine.h"
@@ -26,7 +27,17 @@ constexpr Duration requeue_rest = 2min;
 /// Hosts that outlive sge_qmaster find the next one within this time.
 constexpr Duration reconnection = 2min;
 
+/// sge_qmaster remembers a name's address for so long, and cannot reach a host that joins with another
+/// meanwhile.
+constexpr Duration address_memory = 4s;
+
 std::string host_shape(const Group& group) { return fmt::format("{} {}", group.cpus, group.usable_memory()); }
+
+/// On the machine that had this name last.
+void hang_up_on(const std::string& host) {
+  const auto noted = os::read_tail(paths::hosts() / host, 100);
+  Master::hang_up_on(std::string(split(noted, "\n").back()));
+}
 
 Strings names_in(const os::Path& folder) {
   Strings names;
@@ -86,7 +97,7 @@ class GridEngine : public Scheduler {
     for (const auto& host : names_in(paths::hosts())) {
       const auto group = std::ranges::find(groups, group_of(host), &Group::name);
       if (group == groups.end() || number_of(host) > group->max ||
-          os::read_tail(paths::hosts() / host, 100) != host_shape(*group))
+          !os::read_tail(paths::hosts() / host, 100).starts_with(host_shape(*group) + "\n"))
         known_.outdated.insert(host);
     }
     defined_ = true;
@@ -139,10 +150,12 @@ class GridEngine : public Scheduler {
   std::string join_script(const std::string& node, const Group& group) override {
     if (!os::eventually(1min, [this] { return configured_.load(); }))
       throw unavailable("Grid Engine is not running yet");
+    await_forgetting(node);
     master_.run({"qconf", "-as", node});  // it fails for a name that has been a submit host before
     if (role_of(group.name) == Role::compute) {
       const std::scoped_lock lock(mutex_);
-      os::replace_file(paths::hosts() / node, host_shape(group));
+      hang_up_on(node);
+      os::replace_file(paths::hosts() / node, fmt::format("{}\n{}", host_shape(group), address_of(node)));
       master_.configure(
           fmt::format("add_host {} {}", schedulers::as_words({node, group.name}), host_shape(group)));
     }
@@ -265,6 +278,14 @@ class GridEngine : public Scheduler {
     if (bell) bell();
   }
 
+  void await_forgetting(const std::string& node) {
+    std::unique_lock lock(mutex_);
+    const auto until = std::max(last_named_[node] + address_memory, wall_time());
+    last_named_[node] = until;
+    lock.unlock();
+    std::this_thread::sleep_for(std::min(until - wall_time(), address_memory));
+  }
+
   /// Tickets of jobs that have left are forgotten, and those of new ones read.
   void read_tickets() {
     std::map<std::int64_t, Ticket> tickets;
@@ -350,6 +371,8 @@ class GridEngine : public Scheduler {
     }
     for (const auto& host : hosts) {
       master_.configure("remove_host " + shell_quote(host));
+      hang_up_on(host);
+      last_named_[host] = wall_time();
       fs::remove(paths::hosts() / host);
       known_.outdated.erase(host);
     }
@@ -367,6 +390,7 @@ class GridEngine : public Scheduler {
   History history_{master_};
   Time reconnected_by_;
   std::set<std::int64_t> held_;
+  std::map<std::string, Time> last_named_;
 
   std::mutex bells_;
   std::function<void()> urgent_, activity_;

@@ -2,9 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <netdb.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <fstream>
 
@@ -25,6 +29,13 @@ std::optional<pid_t> master_pid() {
   if (!words.contains("gridengine/sge_qmaster") && !words.contains("gridengine/master.sh"))
     return std::nullopt;
   return static_cast<pid_t>(pid);
+}
+
+std::string in_digits(const sockaddr& address) {
+  std::array<char, NI_MAXHOST> text{};
+  if (address.sa_family == AF_INET)
+    ::getnameinfo(&address, sizeof address, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
 }
 
 void publish(const std::map<std::string, std::string>& values) {
@@ -93,6 +104,30 @@ void Master::stop() {
     if (os::eventually(3s, ended)) break;
   }
   std::filesystem::remove(paths::pid_file());
+}
+
+void Master::hang_up_on(const std::string& address) {
+  const auto pid = master_pid();
+  if (!pid || address.empty()) return;
+  const os::Fd process(static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)));
+  std::error_code ended;
+  for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", *pid), ended)) {
+    if (!entry.is_socket(ended)) continue;
+    const auto number = parse_integer(entry.path().filename().string()).value_or(-1);
+    const os::Fd socket(static_cast<int>(::syscall(SYS_pidfd_getfd, process.get(), number, 0)));
+    sockaddr peer{};
+    socklen_t size = sizeof peer;
+    if (::getpeername(socket.get(), &peer, &size) == 0 && in_digits(peer) == address)
+      ::shutdown(socket.get(), SHUT_RDWR);
+  }
+}
+
+std::string address_of(const std::string& host) {
+  addrinfo wanted{}, *found = nullptr;
+  wanted.ai_family = AF_INET;
+  if (::getaddrinfo(host.c_str(), nullptr, &wanted, &found) != 0) return {};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
+  return in_digits(*found->ai_addr);
 }
 
 os::Result Master::run(const Strings& argv, std::string_view input) const {

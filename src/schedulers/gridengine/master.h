@@ -15,6 +15,10 @@ class Master {
   void start(std::int64_t last_job) const;
   static void stop();
 
+  /// A machine that has ended seldom says so. sge_qmaster would keep its connection for a quarter of an hour,
+  /// turn away the next host at that address meanwhile, and has no command to close it.
+  static void hang_up_on(const std::string& address);
+
   /// One of Grid Engine's commands, or of the system's.
   os::Result run(const Strings& argv, std::string_view input = {}) const;
   /// As run, but a failure throws `unavailable`.
@@ -29,6 +33,9 @@ class Master {
  private:
   Site site_;
 };
+
+/// Empty if it has none.
+std::string address_of(const std::string& host);
 
 /// From `offset` on. The user can put anything in the place of such a file, so nothing is waited for, and
 /// nothing is read that is not theirs.

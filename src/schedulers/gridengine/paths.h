@@ -8,7 +8,7 @@ namespace muster::gridengine::paths {
 
 inline os::Path state() { return os::Path(layout::state) / "gridengine"; }
 inline os::Path spool() { return state() / "spool"; }
-/// A file for each host, with the shape that it joined with.
+/// A file for each host, with the shape and the address that it joined with.
 inline os::Path hosts() { return state() / "hosts"; }
 /// A file for each job whose input has been copied.
 inline os::Path staged() { return state() / "staged"; }
