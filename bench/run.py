@@ -7,6 +7,7 @@ import aws
 import commands
 import cost
 import first_line
+import gridengine
 import many
 import web
 from figure import Figure
@@ -18,7 +19,7 @@ LOCAL: Parts = {
 AWS: Parts = {"aws-node": aws.baked_node, "aws-up": aws.up, "aws-1000": aws.thousand, "aws-4000": aws.four_thousand}
 COST: Parts = {"cost-logs": cost.traces, "cost-neptune": cost.neptune, "cost-choice": cost.choice}
 WEB: Parts = {"web": web.measure}
-PARTS = LOCAL | AWS | COST | WEB
+PARTS = LOCAL | AWS | COST | WEB | {"gridengine": gridengine.measure}
 SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), **{name: [name] for name in PARTS}}
 
 

@@ -19,12 +19,12 @@ printf '%s\n' - - HPL.out 8 1 "$order" 1 $block 0 1 "$rows" $((SLURM_NTASKS / ro
 # The reference BLAS would make every processor look slow.
 LD_LIBRARY_PATH=/usr/lib/$(uname -m)-linux-gnu/openblas-serial srun --cpus-per-task="$threads" hpcc
 
-mapfile -t nodes < <(scontrol show hostnames)
-if ((${#nodes[@]} > 1)); then
-  srun --nodes=1 --ntasks=1 --overlap --nodelist="${nodes[1]}" iperf3 --server --one-off >/dev/null &
+other=$(srun hostname | awk -v own="$(hostname)" '$0 != own { other = $0 } END { print other }')
+if [ -n "$other" ]; then
+  ssh -n "$other" iperf3 --server --one-off >/dev/null &
   # A cloud limits each stream. A refused connection means that the server has yet to start.
   for _ in {1..50}; do
-    iperf3 --client "${nodes[1]}" --parallel 8 --time 3 --json >network || true
+    iperf3 --client "$other" --parallel 8 --time 3 --json >network || true
     ! grep -q '"error"' network && break
     sleep 0.2
   done

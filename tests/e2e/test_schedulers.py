@@ -1,6 +1,7 @@
 """Real Grid Engine, alone and beside Slurm, and clusters without a scheduler."""
 
 import os
+import pathlib
 import signal
 
 import pytest
@@ -54,26 +55,17 @@ def test_grid_engine_starts_nodes_for_its_jobs_and_releases_them(anyone):
     assert "no group can ever fit" in refusal(anyone, "submit", anyone.write("wide.sh", "#$ -pe smp 3\ntrue"))
 
 
-def test_grid_engines_manager_gains_nothing_that_the_user_lacks(anyone):
-    anyone.up(scheduler="gridengine")
-    # A manager's script for checking jobs runs inside sge_qmaster, on the head.
-    anyone.sh("""cat >check.sh <<'END'
-#!/bin/bash
-{ id -un; ls -A /var/lib/muster /run/muster; touch /etc/muster/bin/x /run/x /etc/x; } >/home/$(id -un)/seen 2>&1
-. /usr/share/gridengine/util/resources/jsv/jsv_include.sh
-jsv_on_start() { :; }
-jsv_on_verify() { jsv_accept; }
-jsv_main
-END
-chmod +x check.sh
-printf '#!/bin/sh\\nsed -i "s,^jsv_url.*,jsv_url %s,; s/^min_uid.*/min_uid 0/" "$1"\\n' "$PWD/check.sh" >edit
-chmod +x edit; EDITOR=$PWD/edit qconf -mconf""")
-    job = submit(anyone, "grep ^Uid /proc/$(pgrep -x sge_execd)/status")
-    anyone.await_job(job)
-    assert anyone("logs", job).split() == ["Uid:"] + ["1000"] * 4
-    seen = anyone.sh("cat seen")
-    assert seen.startswith(anyone.sh("id -un")) and seen.count("cannot touch") == 3
-    assert "muster.db" not in seen and "sock" not in seen
+def test_grid_engines_daemons_have_nothing_that_the_user_lacks(anyone):
+    anyone.up("small: {min: 1}", scheduler="gridengine")
+    found = {entry[0]: pathlib.Path(f"/proc/{pid}") for pid, entry in anyone.family()[1].items()}
+    user = os.stat(anyone.home / "local/lab/data/home" / anyone.sh("id -un")).st_uid
+    for daemon in ("sge_qmaster", "sge_execd"):
+        status = (found[daemon] / "status").read_text()
+        assert "Uid:" + f"\t{user}" * 4 in status and "CapPrm:\t" + "0" * 16 in status
+    assert (found["muster-program"] / "root/var/lib/muster/muster.db").exists()
+    seen = found["sge_qmaster"] / "root"
+    assert os.listdir(seen / "var/lib/muster") == os.listdir(seen / "run/muster") == []
+    assert os.statvfs(seen / "etc/muster/bin").f_flag & os.ST_RDONLY
 
 
 def test_grid_engine_and_a_second_person_exclude_one_another(muster):
@@ -199,12 +191,27 @@ def test_a_scheduler_that_is_taken_out_keeps_its_queue(muster):
 @pytest.mark.rehearsal
 def test_grid_engines_own_qsub_starts_nodes_too(muster):
     muster.up(scheduler="gridengine")
-    muster.attempt("exec", "--", "/usr/bin/qsub", "-b", "y", "-o", "out", "-pe", "mpi", "3", "echo $NHOSTS")
-    (job,) = muster.json("jobs", "--all")
-    muster.await_job(job["id"])
+    muster.await_job(muster.sh("/usr/bin/qsub -terse -b y -o out -pe mpi 3 printenv NHOSTS"))
     assert muster.sh("cat out") == "2"
-    running = submit(muster, "#$ -j y", CHECKPOINTING)
-    eventually(lambda: "attempt" in muster.attempt("logs", running).stdout)
+
+
+@pytest.mark.rehearsal
+def test_a_job_on_two_of_grid_engines_nodes_restarts_for_either_and_is_warned_of_its_end(muster):
+    muster.up(scheduler="gridengine")
+    running = submit(muster, "#$ -j y", "#$ -pe mpi 4", CHECKPOINTING)
+    for attempt in range(2):
+        eventually(lambda: muster.attempt("logs", running).stdout.count("attempt") > attempt)
+        muster("node", "fail", muster.await_job(running, "running")["nodes"][attempt])
+    eventually(lambda: muster("logs", running).count("attempt") == 3)
+    assert muster.job(running)["restarts"] == 2
+    saved = muster("logs", running).count("saved")
     muster("cancel", running)
     muster.await_job(running, "cancelled")
-    assert "saved" in muster("logs", running)
+    assert muster("logs", running).count("saved") > saved
+
+
+@pytest.mark.rehearsal
+def test_a_group_of_grid_engines_is_measured_like_any_other(muster):
+    muster.up("old: {scheduler: gridengine, cpus: 1}, new: {}")
+    (result,) = muster.json("benchmark", "--groups", "old", "--nodes", "2", "--memory", "1M", "--yes")
+    assert result["ranks"] == 2 and result["hpl_gflops"] > 0 < result["network_gbit_per_s"]

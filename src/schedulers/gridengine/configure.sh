@@ -31,6 +31,8 @@ set_up() {
   { qconf -sq all.q 2>/dev/null || qconf -sq; } | overridden 'qname all.q' 'load_thresholds NONE' 'qtype BATCH' \
     'pe_list smp mpi' 'rerun TRUE' 'shell /bin/bash' 'shell_start_mode unix_behavior' "starter_method $root/starter.sh" \
     'terminate_method SIGTERM' 'suspend_method SIGUSR1' | put q all.q
+  # qsub reports a failure while the queue has no host at all. The head never runs a job.
+  qconf -aattr queue hostlist head all.q || true
 }
 
 # add_host NAME GROUP CPUS MEMORY

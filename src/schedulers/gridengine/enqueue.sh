@@ -26,13 +26,13 @@ await_named() {
 
 # The status of the first of its tasks that failed. One that was cancelled gets its record from the controller.
 outcome() {
-  while "$programs/qstat" -j "$1" >/dev/null 2>&1 || ! "$programs/qconf" -sh >/dev/null 2>&1; do sleep 1; done
+  while "$programs/qstat" -j "$1" >/dev/null 2>&1 || ! "$programs/qstat" >/dev/null 2>&1; do sleep 1; done
   awk -F: -v job="$1" '$6 == job { status[$36] = $13 ? $13 : $12 > 0; any = 1 }
     END { for (each in status) if (status[each]) exit status[each]; exit !any }' "$root/default/common/accounting"
 }
 
 submit() {
-  local condition id whole='' by_task='' start=0 said
+  local condition id whole='' by_task='' start=0
   for condition in "${conditions[@]}"; do
     id=${condition#*:} && id=${id%%_*}
     [[ -e $tickets/$id ]] || "$programs/qstat" -j "$id" >/dev/null 2>&1 ||
@@ -51,10 +51,9 @@ submit() {
   variables+=("SGE_ROOT=$root" SGE_CELL=default "MUSTER_OUTPUT=$output" "MUSTER_ERROR=$error"
     "MUSTER_CONDITIONS=${conditions[*]}" "MUSTER_DIALECT=$dialect")
   mkdir -p "$tickets" || exit 1
-  # While no node is up, qsub takes the job and yet complains that it cannot run. So only its number counts.
-  said=$(with_variables "$programs/qsub" -clear -terse -C '' -V -cwd -o /dev/null -j y -w n "${options[@]}" "$1" 2>&1)
-  id=$(sed -nE 's/^([0-9]+)(\.[0-9:-]+)?$/\1/p; s/^Your job(-array)? ([0-9]+).*/\2/p' <<<"$said" | head -n 1)
-  [ -n "$id" ] || refuse "Grid Engine refused the job: ${said%%$'\n'Exiting.}"
+  id=$(with_variables "$programs/qsub" -clear -terse -C '' -V -cwd -o /dev/null -j y -w n "${options[@]}" "$1" 2>&1) &&
+    [[ ${id##*$'\n'} =~ ^[0-9]+ ]] || refuse "Grid Engine refused the job: ${id%%$'\n'Exiting.}"
+  id=${BASH_REMATCH[0]}
   printf '%s\0' "${ticket[@]}" "${starts_in:-$PWD}" "$output" "$error" "$start" "$whole$by_task" >"$tickets/$id"
   echo "$id"
   ! $waits || outcome "$id"

@@ -81,6 +81,7 @@ Listing parse_listing(std::string_view xml) {
   std::map<std::string, std::size_t> places;
   for (const auto& queue : top.child("queue_info").children("Queue-List")) {
     const std::string host(split(queue.child_value("name"), "@").back());
+    if (host == "head") continue;
     listing.hosts[host] += queue.child_value("state");
     for (const auto& job : queue.children("job_list")) {
       auto entry = entry_of(job);

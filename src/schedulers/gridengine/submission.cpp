@@ -21,6 +21,16 @@ Error beyond_gridengine(std::string_view what) {
                      "Leave that out, or give a group 'scheduler: slurm' and run `muster up`.");
 }
 
+/// The ticket has the real one.
+std::string acceptable_name(std::string name) {
+  const auto unfit = [](unsigned char c) {
+    return std::isalnum(c) == 0 && !std::string_view("._-+").contains(static_cast<char>(c));
+  };
+  std::ranges::replace_if(name, unfit, '_');
+  const bool reserved = std::ranges::contains(Strings{"none", "all", "template"}, lower(name));
+  return std::isalpha(static_cast<unsigned char>(name[0])) == 0 || reserved ? "_" + name : name;
+}
+
 /// Slurm reads its own scripts and options, so muster has left those two things undone.
 void adopt_slurm_script(Submission& submission, const std::vector<Group>& groups) {
   auto& request = submission.request;
@@ -35,7 +45,7 @@ void adopt_slurm_script(Submission& submission, const std::vector<Group>& groups
         if (word.starts_with(option) && word != "--export=ALL") throw beyond_gridengine(in_quotes(word));
       }
       if (word.contains("singleton") && (word.starts_with("-d") || word.starts_with("--dependency")))
-        throw beyond_gridengine(in_quotes(word));
+        request.dependencies.push_back({Dependency::Until::ended, acceptable_name(request.name), true});
     }
   }
   auto& variables = request.invocations.front().variables;
@@ -68,16 +78,6 @@ std::optional<IndexRange> only_range(const JobRequest& request) {
   if (compress_tasks(indices, 0).contains(','))
     throw beyond_gridengine("an array whose indices are not evenly spaced");
   return IndexRange{indices.front(), indices.back(), indices.size() > 1 ? indices[1] - indices[0] : 1};
-}
-
-/// The ticket has the real one.
-std::string acceptable_name(std::string name) {
-  const auto unfit = [](unsigned char c) {
-    return std::isalnum(c) == 0 && !std::string_view("._-+").contains(static_cast<char>(c));
-  };
-  std::ranges::replace_if(name, unfit, '_');
-  const bool reserved = std::ranges::contains(Strings{"none", "all", "template"}, lower(name));
-  return std::isalpha(static_cast<unsigned char>(name[0])) == 0 || reserved ? "_" + name : name;
 }
 
 Ticket ticket_for(const Submission& submission, int shift) {

@@ -28,6 +28,7 @@ bool asks_for(const Submission& submission, const Group& group) {
   const auto& options = submission.options;
   return std::ranges::contains(submission.request.needs.features, group.name) ||
          std::ranges::contains(options, "--partition=" + group.name) ||
+         std::ranges::contains(options, "--constraint=" + group.name) ||
          std::ranges::contains_subrange(options, Strings{"-p", group.name});
 }
 
