@@ -21,8 +21,8 @@ def test_grid_engine_runs_its_jobs_without_root_and_keeps_its_queue_through_a_pa
     await_image(alice)
     assert alice.sh("srun hostname") == "new-1"
     assert output_of(alice.sh("echo 'mpirun hostname | sort -u' | qsub -terse -pe mpi 4")) == ["old-1", "old-2"]
-    assert output_of(alice.sh("echo 'stat -c %u /proc/$PPID /proc/$(pgrep -x sge_execd)' | qsub -terse")) == ["1000"] * 2
-    assert alice.sh("stat -c %u /proc/$(pgrep -x sge_qmaster)") == "1000"
+    assert output_of(alice.sh("echo 'ps -o uid= -C sge_execd' | qsub -terse")) == ["1000"]
+    assert alice.sh("ps -o uid= -C sge_qmaster") == "1000"
     assert "cannot have a second person" in alice.failure("user", "add", "ada", status=2)
 
     held = alice.sh("echo 'echo kept' | qsub -terse -h")

@@ -198,16 +198,17 @@ def test_grid_engines_own_qsub_starts_nodes_too(muster):
 @pytest.mark.rehearsal
 def test_a_job_on_two_of_grid_engines_nodes_restarts_for_either_and_is_warned_of_its_end(muster):
     muster.up(scheduler="gridengine")
-    running = submit(muster, "#$ -j y", "#$ -pe mpi 4", CHECKPOINTING)
+    running = submit(muster, "#$ -j y", "#$ -pe mpi 4", "hostname >first", CHECKPOINTING)
     for attempt in range(2):
         eventually(lambda: muster.attempt("logs", running).stdout.count("attempt") > attempt)
-        muster("node", "fail", muster.await_job(running, "running")["nodes"][attempt])
+        nodes = sorted(muster.await_job(running, "running")["nodes"], key=muster.sh("cat first").__eq__)
+        muster("node", "fail", nodes[attempt])
     eventually(lambda: muster("logs", running).count("attempt") == 3)
     assert muster.job(running)["restarts"] == 2
-    saved = muster("logs", running).count("saved")
+    assert muster("logs", running).count("saved") == 1
     muster("cancel", running)
     muster.await_job(running, "cancelled")
-    assert muster("logs", running).count("saved") > saved
+    assert muster("logs", running).count("saved") == 2
 
 
 @pytest.mark.rehearsal

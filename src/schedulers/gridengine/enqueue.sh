@@ -51,8 +51,8 @@ submit() {
   variables+=("SGE_ROOT=$root" SGE_CELL=default "MUSTER_OUTPUT=$output" "MUSTER_ERROR=$error"
     "MUSTER_CONDITIONS=${conditions[*]}" "MUSTER_DIALECT=$dialect")
   mkdir -p "$tickets" || exit 1
-  id=$(with_variables "$programs/qsub" -clear -terse -C '' -V -cwd -o /dev/null -j y -w n "${options[@]}" "$1" 2>&1) &&
-    [[ ${id##*$'\n'} =~ ^[0-9]+ ]] || refuse "Grid Engine refused the job: ${id%%$'\n'Exiting.}"
+  id=$(with_variables "$programs/qsub" -clear -terse -C '' -V -cwd -o /dev/null -j y -w n "${options[@]}" "$1" 2>&1)
+  [[ ${id##*$'\n'} =~ ^[0-9]+ ]] || refuse "Grid Engine refused the job: ${id%%$'\n'Exiting.}"
   id=${BASH_REMATCH[0]}
   printf '%s\0' "${ticket[@]}" "${starts_in:-$PWD}" "$output" "$error" "$start" "$whole$by_task" >"$tickets/$id"
   echo "$id"

@@ -351,17 +351,26 @@ class GridEngine : public Scheduler {
     master_.run(may_restart(entry) ? Strings{"qmod", "-sj", key} : Strings{"qdel", key});
   }
 
-  void remove(const Strings& hosts) {
+  void remove(Strings hosts) {
     Strings disable{"qmod", "-d"};
     for (const auto& host : hosts) disable.push_back("all.q@" + host);
     master_.run(disable);
     look();
+    auto first_hosts = parse_first_hosts(master_.output_of({"qstat", "-xml", "-s", "rs", "-u", "*"}));
+    std::set<std::string> still_used;
     for (const auto& entry : running_on(hosts)) {
       const auto key = key_of(entry.number, entry.tasks[0]);
       if (!entry.has("d")) history_.blame_node(key);
       rest(entry);
-      master_.run(may_restart(entry) ? Strings{"qmod", "-f", "-rj", key} : Strings{"qdel", "-f", key});
+      if (std::ranges::contains(hosts, first_hosts[key])) {
+        master_.run(may_restart(entry) ? Strings{"qmod", "-f", "-rj", key} : Strings{"qdel", "-f", key});
+        continue;
+      }
+      // Force would leave its script running. Its hosts go at a later call, once that has ended.
+      if (!entry.has("dsS")) interrupt(entry);
+      still_used.insert_range(entry.hosts | std::views::keys);
     }
+    std::erase_if(hosts, [&](const auto& host) { return still_used.contains(host); });
     // If a task could not be delivered to a dead host, its array is saved wrongly until it is next changed.
     std::set<std::int64_t> arrays;
     for (const auto& entry : listing_.entries) {

@@ -70,12 +70,17 @@ Entry entry_of(const pugi::xml_node& job) {
   return entry;
 }
 
-}  // namespace
-
-Listing parse_listing(std::string_view xml) {
+pugi::xml_document document_of(std::string_view xml) {
   pugi::xml_document document;
   if (!document.load_buffer(xml.data(), xml.size()) || !document.child("job_info"))
     throw unavailable("Grid Engine's listing of its jobs cannot be read");
+  return document;
+}
+
+}  // namespace
+
+Listing parse_listing(std::string_view xml) {
+  const auto document = document_of(xml);
   const auto top = document.child("job_info");
   Listing listing;
   std::map<std::string, std::size_t> places;
@@ -96,6 +101,16 @@ Listing parse_listing(std::string_view xml) {
     if (auto entry = entry_of(job); !entry.tasks.empty()) listing.entries.push_back(std::move(entry));
   }
   return listing;
+}
+
+std::map<std::string, std::string> parse_first_hosts(std::string_view xml) {
+  const auto document = document_of(xml);
+  std::map<std::string, std::string> hosts;
+  for (const auto& job : document.child("job_info").child("queue_info").children("job_list")) {
+    const auto key = key_of(job.child("JB_job_number").text().as_llong(), job.child("tasks").text().as_int());
+    hosts[key] = split(job.child_value("queue_name"), "@").back();
+  }
+  return hosts;
 }
 
 std::vector<Record> take_records(std::string_view& text) {

@@ -40,6 +40,9 @@ struct Listing {
 /// Of `qstat -f -r -xml` in UTC. Throws `unavailable` if it is not that.
 Listing parse_listing(std::string_view xml);
 
+/// By each job's key, the host that runs its script. Of `qstat -xml`.
+std::map<std::string, std::string> parse_first_hosts(std::string_view xml);
+
 /// A line of the accounting file: the end of one attempt.
 struct Record {
   std::int64_t number = 0;

@@ -59,7 +59,14 @@ class Router : public Scheduler {
     for (const auto* each : used()) {
       if (!last_jobs_.contains(each->name))
         last_jobs_[each->name] = std::max(facts_.last_job(each->name), each->first_job - 1);
-      started |= each->scheduler->start(groups_of(*each, groups), last_jobs_[each->name]);
+      try {
+        started |= each->scheduler->start(groups_of(*each, groups), last_jobs_[each->name]);
+      } catch (const Error&) {
+        // One that has never worked must not hold up the others once it is taken out of the file.
+        if (!groups_of(*each, groups).empty() || facts_.last_job(each->name) > 0) throw;
+        fs::remove(marks() / each->name);
+        publish_commands();
+      }
     }
     return started;
   }
