@@ -1,5 +1,6 @@
 """Real Grid Engine, alone and beside Slurm, and clusters without a scheduler."""
 
+import json
 import os
 import pathlib
 import signal
@@ -125,6 +126,7 @@ def test_scripts_of_every_dialect_run_on_grid_engine(muster):
     assert "was not met" in muster("logs", stranded) and "ran" not in muster.sh("ls").split()
     muster.await_job(late, "timeout")
     assert muster.attempt("exec", "--", "qsub", "-sync", "y", "-b", "y", "exit 7").returncode == 7
+    assert "huge" in refusal(muster, "submit", "--sbatch=-p huge", muster.write("plain.sh", "true"))
     assert "evenly spaced" in refusal(muster, "submit", muster.write("odd.sh", "#SBATCH -a 1,2,7\ntrue"))
 
 
@@ -216,3 +218,16 @@ def test_a_group_of_grid_engines_is_measured_like_any_other(muster):
     muster.up("old: {scheduler: gridengine, cpus: 1}, new: {}")
     (result,) = muster.json("benchmark", "--groups", "old", "--nodes", "2", "--memory", "1M", "--yes")
     assert result["ranks"] == 2 and result["hpl_gflops"] > 0 < result["network_gbit_per_s"]
+
+
+@pytest.mark.rehearsal
+def test_grid_engine_picks_a_type_for_each_job_and_sends_its_mail(muster, web, post_office):
+    notify = json.dumps({"smtp": post_office.url, "email": "pi@example.org"})
+    muster.write("lab.yaml", f"name: lab\nscheduler: gridengine\nnotify: {notify}")
+    muster("up", "-f", "lab.yaml")
+    large = submit(muster, "#$ -pe smp 16", "#$ -m e", "#$ -M me@example.org", "true")
+    chosen = muster.json("inspect", "job.sh")["machines"][0]["type"]
+    assert muster.await_job(large)["nodes"] == [chosen.replace(".", "-") + "-1"]
+    eventually(lambda: post_office.posts)
+    (to, message), = post_office.posts
+    assert to == ["me@example.org"] and large in message["Subject"]

@@ -38,6 +38,10 @@ void adopt_slurm_script(Submission& submission, const std::vector<Group>& groups
       .file = request.name, .arguments = submission.arguments, .choices = jobscript::choices_in(groups)};
   request =
       jobscript::read_as(Dialect::slurm, jobscript::Script(submission.script), setting, submission.options);
+  // A script may name another site's partition. A command line means one of this cluster's.
+  for (const auto& note : request.notes) {
+    if (note.line == 0 && note.text.contains("no group")) throw input_error(note.text);
+  }
   for (const auto& line : request.own_lines) {
     for (const auto& word : line.words) {
       for (const auto* option : {"-b", "--begin", "--deadline", "--export=", "--export-file", "--signal",
