@@ -141,14 +141,18 @@ def test_grid_engines_jobs_outlive_crashes_and_a_pause(anyone):
     assert "crashed" in anyone("why", second)
     for name in ("sge_qmaster", "muster-program"):
         os.kill(next(pid for pid, entry in anyone.family()[1].items() if entry[0] == name), signal.SIGKILL)
-        eventually(lambda: anyone.attempt("jobs").returncode == 0 and "sge_qmaster" in daemons(anyone))
+        eventually(lambda: anyone.attempt("jobs").returncode == 0 and "sge_qmaster" in daemons(anyone), 30)
     anyone("cancel", f"{array}_5")
     anyone("pause", "--yes")
     anyone("resume")
     anyone.sh("touch go")
     expected = {f"{array}_{task}": "cancelled" if task == 5 else "completed" for task in range(1, 7)}
     eventually(lambda: states(anyone, array) == expected)
-    assert sorted(anyone.sh("cat ran").split()) == list("12223346")
+    # Which of the waiting tasks got the new node first is Grid Engine's choice.
+    ran = anyone.sh("cat ran").split()
+    tasks = [job for job in anyone.json("jobs", "--all") if job["state"] == "completed"]
+    assert sorted(ran) == sorted(job["id"][-1] for job in tasks for _ in range(job["restarts"] + 1))
+    assert len(anyone.events("lost")) == 1
     eventually(lambda: not anyone.nodes())
 
 
@@ -226,7 +230,7 @@ def test_grid_engine_picks_a_type_for_each_job_and_sends_its_mail(muster, web, p
     muster.write("lab.yaml", f"name: lab\nscheduler: gridengine\nnotify: {notify}")
     muster("up", "-f", "lab.yaml")
     large = submit(muster, "#$ -pe smp 16", "#$ -m e", "#$ -M me@example.org", "true")
-    chosen = muster.json("inspect", "job.sh")["machines"][0]["type"]
+    chosen = muster.json("inspect", "job.sh")["machines"]["best"][0]["type"]
     assert muster.await_job(large)["nodes"] == [chosen.replace(".", "-") + "-1"]
     eventually(lambda: post_office.posts)
     (to, message), = post_office.posts

@@ -39,6 +39,12 @@ void hang_up_on(const std::string& host) {
   Master::hang_up_on(std::string(split(noted, "\n").back()));
 }
 
+bool has_just_crashed() {
+  std::error_code never;
+  const auto crashed = fs::last_write_time(paths::crash_mark(), never);
+  return !never && fs::file_time_type::clock::now() < crashed + reconnection;
+}
+
 Strings names_in(const os::Path& folder) {
   Strings names;
   for (const auto& file : fs::directory_iterator(folder)) {
@@ -61,10 +67,8 @@ class GridEngine : public Scheduler {
     const bool starting = !Master::is_running();
     if (starting) {
       configured_ = false;
-      const bool crashed = fs::exists(paths::pid_file());
+      if (fs::exists(paths::pid_file())) os::write_file(paths::crash_mark(), "\n");
       master_.start(std::max(last_key, first_job - 1));
-      const std::scoped_lock lock(mutex_);
-      reconnected_by_ = crashed ? wall_time() + reconnection : Time{};
     }
     if (configured_) return false;
     master_.configure("set_up");
@@ -201,6 +205,7 @@ class GridEngine : public Scheduler {
 
   std::vector<JobReport> queue() override {
     const std::scoped_lock lock(mutex_);
+    if (configured_ && !Master::is_running()) ring(urgent_);  // for `start` to be called
     auto picture = look();
     // Time alone can make a job need nodes.
     if (std::ranges::any_of(known_.expected, [&](const auto& name) { return !last_slots_.contains(name); }))
@@ -303,16 +308,22 @@ class GridEngine : public Scheduler {
     known_.tickets = std::move(tickets);
   }
 
+  /// Hosts that were up count as up.
+  void overlook_silence(Listing& listing) const {
+    for (auto& [host, state] : listing.hosts) {
+      if (listing_.hosts.contains(host) && !listing_.hosts.at(host).contains('u')) std::erase(state, 'u');
+    }
+    for (const auto& entry : listing.entries) {
+      for (const auto& host : entry.hosts | std::views::keys) std::erase(listing.hosts[host], 'u');
+    }
+  }
+
   Picture look() {
     if (!defined_ || !configured_ || !Master::is_running())
       throw unavailable("Grid Engine is not running yet");
     auto listing = parse_listing(master_.output_of({"qstat", "-f", "-r", "-xml", "-u", "*"}));
     known_.now = wall_time();
-    for (auto& [host, state] : listing.hosts) {
-      if (known_.now < reconnected_by_ && listing_.hosts.contains(host) &&
-          !listing_.hosts.at(host).contains('u'))
-        std::erase(state, 'u');
-    }
+    if (has_just_crashed()) overlook_silence(listing);
     listing_ = std::move(listing);
     read_tickets();
     known_.barred = names_in(paths::bars()) | std::ranges::to<std::set>();
@@ -397,7 +408,6 @@ class GridEngine : public Scheduler {
   Listing listing_;
   Slots last_slots_;
   History history_{master_};
-  Time reconnected_by_;
   std::set<std::int64_t> held_;
   std::map<std::string, Time> last_named_;
 

@@ -18,6 +18,8 @@ inline os::Path accounting() { return root() / "default/common/accounting"; }
 /// A file for each barred user, with the refusal.
 inline os::Path bars() { return root() / "barred"; }
 inline os::Path pid_file() { return "/run/sge_qmaster.pid"; }
+/// Written when sge_qmaster is found to have died.
+inline os::Path crash_mark() { return "/run/sge_qmaster.crashed"; }
 inline os::Path programs() { return "/usr/lib/gridengine"; }
 /// In a user's home.
 inline constexpr const char* tickets = ".muster/gridengine";
