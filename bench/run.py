@@ -7,6 +7,7 @@ import aws
 import commands
 import cost
 import first_line
+import gridengine
 import many
 import storage
 import web
@@ -19,9 +20,11 @@ LOCAL: Parts = {
 AWS: Parts = {"aws-node": aws.baked_node, "aws-up": aws.up, "aws-1000": aws.thousand, "aws-4000": aws.four_thousand}
 COST: Parts = {"cost-logs": cost.traces, "cost-neptune": cost.neptune, "cost-choice": cost.choice}
 WEB: Parts = {"web": web.measure}
-STORAGE: Parts = {"storage-stalls": storage.stalls, "storage-mounts": storage.mounts, "storage-cp": storage.copies}
+STORAGE: Parts = {"storage-stalls": storage.stalls, "storage-mounts": storage.mounts, "storage-cp": storage.copies,
+                  "gridengine": gridengine.measure}
 PARTS = LOCAL | AWS | COST | WEB | STORAGE
-SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), "storage": list(STORAGE), **{name: [name] for name in PARTS}}
+SUITES = {"cold-start": list(LOCAL), "aws": list(AWS), "cost": list(COST), "storage": list(STORAGE),
+          **{name: [name] for name in PARTS}}
 
 
 def main(names: list[str]) -> int:

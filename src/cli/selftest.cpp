@@ -22,6 +22,8 @@ ClusterSpec small_cluster(const Context& context) {
   spec.storage.size = 8 * gibibyte;
   spec.automatic = false;
   spec.groups.resize(1);
+  spec.groups[0].scheduler = Group{}.scheduler;
+  std::erase_if(spec.file_systems, [](const FileSystem& each) { return each.is_own(); });
   spec.groups[0].min = 0;
   spec.groups[0].max = 2;
   return spec;

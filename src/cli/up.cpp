@@ -17,8 +17,11 @@ int report_up(const Context& context, const Site& site) {
     if (const auto why = status.value("/budget/stopping"_json_pointer, Json()); !why.is_null())
       return fmt::print("Cluster {} is about to pause itself, because {}.\n", site.spec.name,
                         why.get<std::string>());
-    fmt::print("Cluster {} is {}. Log in with `muster shell`, or try `muster exec -- srun hostname`.\n",
-               site.spec.name, context.arguments.has("no-wait") ? "starting" : "ready");
+    fmt::print("Cluster {} is {}. Log in with `muster shell`{}.\n", site.spec.name,
+               context.arguments.has("no-wait") ? "starting" : "ready",
+               std::ranges::contains(site.spec.schedulers(), Group{}.scheduler)
+                   ? ", or try `muster exec -- srun hostname`"
+                   : "");
     if (site.spec.web.serve && site.spec.on_cloud() && site.state == SiteState::running)
       fmt::print("Its web app is at {}. `muster user invite {}` lets you in.\n", app_url(context, site),
                  site.owner);

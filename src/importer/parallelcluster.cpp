@@ -129,7 +129,7 @@ void read_queue(Setting& queue, Draft& draft) {
 
 void read_scheduling(Setting& scheduling, Draft& draft) {
   if (auto& scheduler = scheduling["Scheduler"]; scheduler.text() != "slurm")
-    scheduler.omit("muster runs only Slurm.");
+    scheduler.omit("muster has no AWS Batch, and runs Slurm in its place.");
   if (auto& idle = scheduling["SlurmSettings"]["ScaledownIdletime"]) {
     const int minutes = idle.integer(INT_MIN, INT_MAX);
     if (minutes < 0 || minutes > most_idle_minutes) {

@@ -37,7 +37,7 @@ Reasons parallelcluster_reasons() {
       {"Database ExternalSlurmdbd", "muster runs its own accounting database on the head, for `sacct`."},
       {"QueueUpdateStrategy", "muster replaces a changed node when its jobs have ended."},
       {"Dns", "muster names its nodes itself."},
-      {"AwsBatchQueues AwsBatchSettings", "muster runs only Slurm. Describe the nodes under 'groups:'."},
+      {"AwsBatchQueues AwsBatchSettings", "muster has no AWS Batch. Describe the nodes under 'groups:'."},
       {"Encrypted", "muster always encrypts what it stores."},
       {"VolumeType Iops Throughput Raid KmsKeyId PerformanceMode ThroughputMode ProvisionedThroughput "
        "EncryptionInTransit IamAuthorization AccessPointId SharedStorageType",
