@@ -13,7 +13,9 @@ target_compile_options(disk_attributes PRIVATE -fno-exceptions -fno-sanitize=all
 target_link_options(disk_attributes PRIVATE -fno-sanitize=all -nostdlib++)
 set_target_properties(disk_attributes PROPERTIES UNITY_BUILD OFF)
 add_dependencies(muster_local disk_attributes)
-target_compile_options(muster_local PRIVATE --embed-dir=${CMAKE_CURRENT_BINARY_DIR} -Wno-c++26-extensions)
+set_source_files_properties(providers/local/preload.cpp PROPERTIES
+                            COMPILE_OPTIONS "--embed-dir=${CMAKE_CURRENT_BINARY_DIR};-Wno-c++26-extensions"
+                            OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/libdisk_attributes.so)
 muster_module(schedulers/shared USES ports os EMBED submit.sh wrapper.sh sandbox.sh qsub.sh dispatch.sh unscheduled.sh)
 muster_module(schedulers/gridengine USES shared jobscript LIBRARIES pugixml::pugixml
               EMBED bootstrap global.conf master.sh configure.sh starter.sh execd.sh

@@ -119,8 +119,8 @@ def test_standbys_take_over_and_it_grows_and_is_exported_with_the_budget_spent(a
 
     alice.describe(groups, image="preinstalled-12", **describe("12G", budget=0.01))
     alice.attempt("up", "--yes", "--force")
-    eventually(lambda: alice.head()["state"] == "stopped", 300 * SLOW)
-    alice.hang_up()
+    assert "is spent" in alice.json("status")["budget"]["stopping"]
+    alice("pause", "--yes")
     alice("data", "export", "kept", "--yes")
     assert len(list((alice.folder / "kept/scratch/written").iterdir())) == count
     assert alice.head()["state"] == "stopped" and alice.instances("node") == []

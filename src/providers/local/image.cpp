@@ -13,6 +13,7 @@
 #include "providers/local/folder.h"
 #include "providers/local/mounts.h"
 #include "providers/local/network.h"
+#include "providers/local/preload.h"
 
 namespace muster::local {
 namespace {
@@ -20,11 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 const os::Path etc_template = "/.host/etc-template";
-
-constexpr unsigned char attributes_library[] = {
-// NOLINT(*-avoid-c-arrays): its size is the file's
-#embed "libdisk_attributes.so"
-};
 
 /// The host's /etc as links, but for what describes a machine, its people or its cluster.
 void make_etc(const os::Path& etc) {
@@ -166,8 +162,7 @@ void enter_machine(Role role, Bytes memory, const os::Path& console) {
   }
   if (serves_storage(role)) {
     bind(volume / server_disks, layout::server_disks, Access::write);
-    os::write_file(layout::attributes_library,
-                   std::string(std::begin(attributes_library), std::end(attributes_library)));
+    os::write_file(layout::attributes_library, attributes_library());
   }
   os::check(::umount2(volume.c_str(), MNT_DETACH), "let go of the volume");
   mount_attr read_only{};
