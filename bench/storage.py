@@ -12,6 +12,13 @@ from figure import Figure
 
 MEBIBYTES = 512
 STORAGE = "storage: {scratch: {kind: parallel}}\n"
+GLUSTERD = """volume management
+type mgmt/glusterd
+option working-directory /var/lib/glusterd
+option transport-type socket
+option transport.socket.keepalive-time 10
+option transport.socket.keepalive-interval 2
+end-volume"""
 WRITER = """
 import os, time
 longest, end = 0.0, time.monotonic() + 14
@@ -36,7 +43,7 @@ def first_process(cluster: Cluster, node: str) -> str:
 
 def as_root(pid: str, script: str) -> None:
     subprocess.run(["nsenter", "--target", pid, "--all", "--root", "--wd", "env", "-i", "PATH=/usr/sbin:/usr/bin",
-                    "bash", "-ec", script], check=True, stdout=subprocess.DEVNULL)
+                    "bash", "-ec", script], check=True, stdout=subprocess.DEVNULL, timeout=100)
 
 
 def ratio(what: str, ours: Callable[[], object], by_hand: Callable[[], object]) -> Iterator[Figure]:
@@ -74,9 +81,8 @@ def mounts() -> Iterator[Figure]:
         servers = [first_process(cluster, f"storage-{number}") for number in (1, 2, 3)]
         for number, server in enumerate(servers, 1):
             as_root(server, f"""mkdir -p /var/log/glusterfs /etc/gluster /run/disks/{number}/hand
-                printf '%s\\n' 'volume management' 'type mgmt/glusterd' 'option working-directory /var/lib/glusterd' \\
-                    'option transport-type socket' end-volume >/etc/gluster/vol
-                LD_PRELOAD=/run/disks.so DISK_ATTRIBUTES=/tmp glusterfsd --process-name glusterd -f /etc/gluster/vol""")
+                echo '{GLUSTERD}' >/etc/gluster/vol
+                LD_PRELOAD=/run/disks.so DISK_ATTRIBUTES=/tmp exec -a glusterd glusterfsd -f /etc/gluster/vol""")
         bricks = " ".join(f"storage-{(i + j) % 3 + 1}:/run/disks/{(i + j) % 3 + 1}/hand/{j}"
                           for i in range(3) for j in range(3))
         as_root(servers[0], f"""gluster peer probe storage-2; gluster peer probe storage-3; sleep 3

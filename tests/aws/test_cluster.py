@@ -118,6 +118,7 @@ def test_a_job_gets_its_buckets_and_its_disk_and_no_secret(alice, account, boots
 
 
 @pytest.mark.emulated
+@pytest.mark.rehearsal
 def test_another_machine_ssh_and_a_closed_laptop(alice, person, account, boots):
     bring_up(alice)
     alice.write("config", alice("ssh-config"))
@@ -332,6 +333,7 @@ def test_without_groups_a_job_gets_its_type_and_the_cluster_pauses_itself_at_its
 
 
 @pytest.mark.emulated
+@pytest.mark.rehearsal
 def test_a_busy_node_ends_itself_when_the_controller_has_gone(alice, account, boots):
     bring_up(alice, lease="30s")
     await_image(alice)
@@ -355,6 +357,7 @@ def test_no_job_starts_where_set_up_failed_and_the_fix_takes_at_once(alice, boot
     eventually(lambda: alice.instances("node") == [], 90 * SLOW)
 
 
+@pytest.mark.rehearsal
 def test_selftest_passes_and_cleans_up_and_also_when_it_fails(alice, account, boots):
     alice.describe(image="preinstalled-12")
     report = alice.json("selftest", "-f", "muster.yaml", "--yes")
