@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from cluster import Cluster, wait_until
 from figure import Figure
 
-MEBIBYTES = 512
+MEBIBYTES = 256
 STORAGE = "storage: {scratch: {kind: parallel}}\n"
 GLUSTERD = """volume management
 type mgmt/glusterd
