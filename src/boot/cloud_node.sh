@@ -65,7 +65,7 @@ install_cuda() {
     fail "micromamba cannot be downloaded"
   chmod +x /usr/local/bin/micromamba
   CONDA_OVERRIDE_CUDA=12.2 micromamba create --quiet --yes --no-rc --root-prefix /var/cache/conda --prefix $prefix \
-    --channel conda-forge 'cuda-version=12.*' cuda-nvcc cuda-libraries-dev nccl pytorch-gpu numpy scipy pip ||
+    --channel conda-forge 'cuda-version=12.*' cuda-nvcc cuda-libraries-dev nccl 'pytorch=*=cuda*' numpy scipy pip ||
     fail "CUDA and PyTorch cannot be installed from conda-forge"
   rm -rf /var/cache/conda
   for program in nvcc python torchrun; do
