@@ -108,7 +108,7 @@ void People::demand_many_ids() const {
 
 void People::demand_safe(const ClusterSpec& spec) const {
   const auto present = count_people(cluster_.store);
-  if (present == 1 || cluster_.scheduler.tells_users_apart(spec.groups)) return;
+  if (present == 1 || spec.only_data || cluster_.scheduler.tells_users_apart(spec.groups)) return;
   throw input_error(
       fmt::format("this cluster has {} people, and {}", present, trusting),
       "Use 'scheduler: slurm', whose qsub takes Grid Engine's scripts, or remove the others with "

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "control/books.h"
+#include "control/people.h"
 #include "policy/changes.h"
 
 namespace muster::control {
@@ -32,7 +33,14 @@ void recover(Cluster& cluster, const Site& site, const std::string& boot_id) {
       job.detail = "the cluster was taken down";
       store.save(job);
     }
-    store.save(site.spec);
+    // Whoever has started the head is told next why such a file is refused.
+    const bool is_safe = count_people(store) <= 1 || cluster.scheduler.tells_users_apart(site.spec.groups);
+    auto spec = site.spec;
+    if (!is_safe) {
+      const auto before = store.spec();
+      std::tie(spec.groups, spec.automatic) = std::tie(before.groups, before.automatic);
+    }
+    store.save(spec);
     store.forgive_groups();
     store.set("life", site.life);
     store.set("boot", boot_id);

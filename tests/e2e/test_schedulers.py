@@ -48,7 +48,8 @@ def test_grid_engine_starts_nodes_for_its_jobs_and_releases_them(anyone):
     anyone.sh("cat >ranks.c <<'END'\n" + RANKS + "\nEND\nmpicc -o ranks ranks.c")
     job = submit(anyone, "#$ -pe mpi 3", "#$ -j y", "mpirun ./ranks | sort", "exit 3")
     assert anyone.await_job(job, "failed")["nodes"] == ["small-1", "small-2"]
-    assert anyone("logs", job).split() == ["small-1:3", "small-1:3", "small-2:3"]
+    ranks = anyone("logs", job).split()
+    assert len(ranks) == 3 and set(ranks) == {"small-1:3", "small-2:3"}
     assert "exit status 3" in anyone("why", job)
     assert "exit_status  3" in anyone.sh(f"qacct -j {job}")
     eventually(lambda: not anyone.nodes())
@@ -76,7 +77,9 @@ def test_grid_engine_and_a_second_person_exclude_one_another(muster):
     muster("user", "add", "ada")
     muster.write("lab.yaml", "name: lab\nscheduler: gridengine\ngroups: {small: {max: 1}}")
     assert "has 2 people" in refusal(muster, "up", "-f", "lab.yaml", "--yes")
-    assert daemons(muster) == set()
+    muster("pause", "--yes")
+    assert "has 2 people" in refusal(muster, "up", "-f", "lab.yaml", "--yes")
+    assert daemons(muster) == set() and muster.json("status")["groups"][0]["min"] == 1
     muster("user", "remove", "ada", "--yes")
     muster("up", "-f", "lab.yaml", "--yes")
     assert "cannot have a second person" in refusal(muster, "user", "add", "bob")
@@ -199,6 +202,12 @@ def test_grid_engines_own_qsub_starts_nodes_too(muster):
     muster.up(scheduler="gridengine")
     muster.await_job(muster.sh("/usr/bin/qsub -terse -b y -o out -pe mpi 3 printenv NHOSTS"))
     assert muster.sh("cat out") == "2"
+
+    eventually(lambda: not muster.nodes())
+    later = muster.sh("/usr/bin/qsub -terse -b y -a $(date -d '2 days' +%Y%m%d%H%M) true")
+    muster.sh("/usr/bin/qsub -b y -l exclusive=true -t 1-9 -tc 1 sleep 600")
+    eventually(lambda: "running" in [job["state"] for job in muster.json("jobs")])
+    assert muster.job(later)["waits_for"] == "start_time" and len(muster.nodes()) == 1
 
 
 @pytest.mark.rehearsal

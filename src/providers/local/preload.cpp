@@ -8,7 +8,7 @@ namespace muster::local {
 
 std::string attributes_library() {
   const std::initializer_list<unsigned char> bytes{
-#embed "libdisk_attributes.so"
+#embed "libdisk_attributes.so"  // NOLINT(clang-diagnostic-c23-extensions): GCC 16 has it
   };
   return {bytes.begin(), bytes.end()};
 }

@@ -48,7 +48,10 @@ bool has_just_crashed() {
 Strings names_in(const os::Path& folder) {
   Strings names;
   for (const auto& file : fs::directory_iterator(folder)) {
-    if (!file.path().has_extension()) names.push_back(file.path().filename());
+    // replace_file's drafts are NAME.THREAD.new, and a user's name may have a dot too.
+    const bool draft =
+        file.path().extension() == ".new" && parse_integer(split(file.path().stem().string(), ".").back());
+    if (!draft) names.push_back(file.path().filename());
   }
   return names;
 }
@@ -308,6 +311,24 @@ class GridEngine : public Scheduler {
     known_.tickets = std::move(tickets);
   }
 
+  /// Nodes would otherwise be started again and again for a job that Grid Engine holds back.
+  void read_restraints() {
+    std::map<std::int64_t, Restraint> restraints;
+    std::set<std::int64_t> unknown;
+    for (const auto& entry : listing_.entries) {
+      if (!entry.hosts.empty() || known_.tickets.contains(entry.number)) continue;
+      if (known_.restraints.contains(entry.number)) {
+        restraints[entry.number] = known_.restraints.at(entry.number);
+      } else {
+        unknown.insert(entry.number);
+      }
+    }
+    for (const auto some : unknown | std::views::chunk(1000))
+      restraints.merge(parse_restraints(
+          master_.run({"qstat", "-xml", "-j", fmt::format("{}", fmt::join(some, ","))}).out));
+    known_.restraints = std::move(restraints);
+  }
+
   /// Hosts that were up count as up.
   void overlook_silence(Listing& listing) const {
     for (auto& [host, state] : listing.hosts) {
@@ -326,6 +347,7 @@ class GridEngine : public Scheduler {
     if (has_just_crashed()) overlook_silence(listing);
     listing_ = std::move(listing);
     read_tickets();
+    read_restraints();
     known_.barred = names_in(paths::bars()) | std::ranges::to<std::set>();
     std::erase_if(known_.resting, [&](const auto& entry) { return entry.second <= known_.now; });
 

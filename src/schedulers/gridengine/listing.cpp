@@ -113,6 +113,19 @@ std::map<std::string, std::string> parse_first_hosts(std::string_view xml) {
   return hosts;
 }
 
+std::map<std::int64_t, Restraint> parse_restraints(std::string_view xml) {
+  // If a job has just ended, what it prints is not well formed.
+  pugi::xml_document document;
+  document.load_buffer(xml.data(), xml.size());
+  std::map<std::int64_t, Restraint> restraints;
+  for (const auto& job : document.child("detailed_job_info").child("djob_info").children()) {
+    restraints[job.child("JB_job_number").text().as_llong()] = {
+        Time(std::chrono::seconds(job.child("JB_execution_time").text().as_llong())),
+        job.child("JB_ja_task_concurrency").text().as_int()};
+  }
+  return restraints;
+}
+
 std::vector<Record> take_records(std::string_view& text) {
   const auto whole = text.substr(0, text.rfind('\n') + 1);
   text.remove_prefix(whole.size());

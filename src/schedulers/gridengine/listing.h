@@ -43,6 +43,15 @@ Listing parse_listing(std::string_view xml);
 /// By each job's key, the host that runs its script. Of `qstat -xml`.
 std::map<std::string, std::string> parse_first_hosts(std::string_view xml);
 
+/// A job's -a and -tc.
+struct Restraint {
+  Time begin{};
+  int throttle = 0;
+};
+
+/// By each job's number. Of `qstat -j -xml`.
+std::map<std::int64_t, Restraint> parse_restraints(std::string_view xml);
+
 /// A line of the accounting file: the end of one attempt.
 struct Record {
   std::int64_t number = 0;

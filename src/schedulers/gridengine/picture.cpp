@@ -67,6 +67,12 @@ class Painter {
     return found == known_.tickets.end() ? none : found->second;
   }
 
+  Restraint restraint_of(std::int64_t number) const {
+    const auto found = known_.restraints.find(number);
+    return found != known_.restraints.end() ? found->second
+                                            : Restraint{ticket_of(number).begin, ticket_of(number).throttle};
+  }
+
   JobReport report(const Entry& entry, int task) const {
     auto job = report_of(entry.number, task, ticket_of(entry.number),
                          entry.hosts.empty() ? "" : entry.hosts.begin()->first);
@@ -98,9 +104,9 @@ class Painter {
 
   /// What keeps it from nodes, other than a lack of them.
   void find_obstacle(const Entry& entry, JobReport& job) const {
-    const auto& ticket = ticket_of(entry.number);
     const auto rests = known_.resting.find(job.key);
-    const auto begin = std::max(ticket.begin, rests == known_.resting.end() ? Time{} : rests->second);
+    const auto begin =
+        std::max(restraint_of(entry.number).begin, rests == known_.resting.end() ? Time{} : rests->second);
     if (entry.has("E")) {
       job.wait = Wait::other;
       job.detail = "error";
@@ -129,7 +135,8 @@ class Painter {
     if (!known_.tickets.contains(entry.number) && !entry.demand.groups.empty() &&
         known_.now < entry.time + ticket_delay)
       return false;
-    const bool throttled = ticket.throttle > 0 && started_[entry.number] >= ticket.throttle;
+    const int throttle = restraint_of(entry.number).throttle;
+    const bool throttled = throttle > 0 && started_[entry.number] >= throttle;
     const auto nodes = throttled ? Strings{} : placement_.place(entry.demand);
     if (nodes.empty()) {
       job.wait = throttled ? Wait::array_limit : Wait::nodes;

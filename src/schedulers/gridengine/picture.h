@@ -13,6 +13,7 @@ struct Knowledge {
   Time now{};
   std::vector<Group> groups{};
   std::map<std::int64_t, Ticket> tickets{};
+  std::map<std::int64_t, Restraint> restraints{};  ///< of waiting jobs that have no ticket
   std::set<std::string> outdated{};
   std::set<std::string> expected{};       ///< names that were wanted at the last look
   std::set<std::string> listed{};         ///< keys that were in the queue then

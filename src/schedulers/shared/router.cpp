@@ -57,13 +57,13 @@ class Router : public Scheduler {
     }
     bool started = false;
     for (const auto* each : used()) {
-      if (!last_jobs_.contains(each->name))
-        last_jobs_[each->name] = std::max(facts_.last_job(each->name), each->first_job - 1);
+      const auto last_job = facts_.last_job(each->name);
       try {
-        started |= each->scheduler->start(groups_of(*each, groups), last_jobs_[each->name]);
+        started |= each->scheduler->start(groups_of(*each, groups), std::max(last_job, each->first_job - 1));
       } catch (const Error&) {
         // One that has never worked must not hold up the others once it is taken out of the file.
-        if (!groups_of(*each, groups).empty() || facts_.last_job(each->name) > 0) throw;
+        if (!groups_of(*each, groups).empty() || last_job > 0) throw;
+        each->scheduler->stop();
         fs::remove(marks() / each->name);
         publish_commands();
       }
@@ -209,7 +209,7 @@ class Router : public Scheduler {
   const Backend& keeper_of(const std::string& label) const {
     const auto number = parse_integer(label.substr(0, label.find_first_not_of("0123456789"))).value_or(0);
     const auto keeper = std::ranges::find_if(all_.rbegin(), all_.rend(), [&](const Backend& each) {
-      return each.first_job <= number && is_used(each);
+      return each.first_job <= number && (is_used(each) || facts_.last_job(each.name) > 0);
     });
     return keeper == all_.rend() ? all_.front() : *keeper;
   }
@@ -269,7 +269,6 @@ class Router : public Scheduler {
 
   std::vector<Backend> all_;
   Facts facts_;
-  std::map<std::string, std::int64_t> last_jobs_;
   std::map<std::string, const Backend*> holders_;  ///< of each slot, at the last look
 };
 
