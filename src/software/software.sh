@@ -86,7 +86,7 @@ install_container() {
   for command in '' "${commands[@]}"; do
     # Apptainer passes on CUDA_VISIBLE_DEVICES, and the kernel hides other jobs' GPUs.
     # shellcheck disable=SC2016 # for when it is run
-    printf '#!/bin/sh\nAPPTAINER_BINDPATH=/shared$(cat /run/mounts/paths 2>/dev/null)${APPTAINER_BINDPATH:+,$APPTAINER_BINDPATH} PATH=$PATH:%s exec %s %s %s "$@"\n' \
+    printf '#!/bin/sh\nAPPTAINER_BINDPATH=/shared$(/bin/cat /run/mounts/paths 2>/dev/null)${APPTAINER_BINDPATH:+,$APPTAINER_BINDPATH} PATH=$PATH:%s exec %s %s %s "$@"\n' \
       "$apptainer" "$apptainer/apptainer --quiet" "$([ -n "$command" ] && echo exec || echo run)" \
       '${CUDA_VISIBLE_DEVICES:+--nv} '"$prefix/image $command" >"$prefix/bin/${command:-$name}"
   done
