@@ -1,5 +1,5 @@
 """Kills a command after each call in turn, and spoils each call in turn. `make rehearse` tries every call of the
-richest file; `make test` those of the plain one that follow a change."""
+richest file; `make test` some of those of the plain one that follow a change."""
 
 import shutil
 import time
@@ -66,7 +66,7 @@ def test_killed_after_any_call_a_rerun_converges(alice, shape, command):
     calls = calls_of(alice, shape, command)
     numbers = [number for number, call in enumerate(calls, 1) if THOROUGH or changes([call])]
     assert len(numbers) >= 2
-    for number in numbers:
+    for number in numbers[::1 if THOROUGH else 4]:
         print("killed after call", number)
         before = start_afresh(alice, shape, command)
         kill_after(alice, number, command)

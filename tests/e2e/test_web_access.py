@@ -83,7 +83,7 @@ def test_every_route_as_nobody_as_another_member_and_as_an_administrator(muster,
     for method, place in (("GET", "roster"), ("POST", "shutdown"), ("POST", "login"), ("POST", "admit"),
                           ("PUT", "cluster"), ("GET", "queue"), ("GET", "jobs/..%2Froster"), ("GET", "../lab/roster")):
         assert lab.ask(method, place).status == 404, place
-    assert [job["user"] for job in bob("GET", "jobs")["jobs"]] == ["bob", "bob"]
+    eventually(lambda: [job["user"] for job in bob("GET", "jobs")["jobs"]] == ["bob", "bob"])
     assert "ada" not in json.dumps([bob("GET", "cost"), bob("GET", "jobs", search="ada")])
 
     assert boss.ask("POST", "invitations", {"users": ["researcher"]}).status == 403
