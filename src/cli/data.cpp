@@ -158,10 +158,9 @@ int data_delete(Context& context) {
       throw not_found(fmt::format("cluster {} has made no file system {}", name, in_quotes(wanted)),
                       "/home and /shared go only together with the rest: leave out the name.");
     }
-    const auto files = *found;
-    folders = {files.path};
+    folders = {found->path};
     confirm("");
-    sites.delete_files(site, files, Progress().shower());
+    sites.delete_files(site, auto(*found), Progress().shower());
   }
   context.report({{"cluster", name}, {"deleted", folders}},
                  [&] { fmt::print("Deleted {} of {}.\n", listed(folders), name); });
