@@ -61,6 +61,7 @@ TEST(GridEngine, NoNodeIsStartedForAJobThatCouldNotRunOnIt) {
   const auto picture = picture_of(listing, knowledge);
   EXPECT_THAT(picture.slots, IsEmpty());
   std::vector<Wait> waits;
+  waits.reserve(picture.queue.size());
   for (const auto& job : picture.queue) waits.push_back(job.wait);
   EXPECT_THAT(waits, ElementsAre(Wait::hold, Wait::no_fit, Wait::other, Wait::start_time));
 }
