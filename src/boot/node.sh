@@ -32,7 +32,8 @@ fi
 /usr/sbin/sshd -D -e -f "$published/ssh/sshd_config" -h /run/host_key &
 sshd=$!
 
-if [ "$role" = login ]; then
+# The work of a node that takes no jobs.
+serve_logins() {
   until { : </dev/tcp/127.0.0.1/22; } 2>/dev/null; do
     kill -0 "$sshd" 2>/dev/null || fail "sshd did not start"
     sleep 0.01
@@ -40,7 +41,9 @@ if [ "$role" = login ]; then
   ask /ready "$nonce" || exit 1
   wait "$sshd"
   fail "sshd ended with status $?"
-fi
+}
+
+[ "$role" != login ] || serve_logins
 
 # The scheduler comes last, so that no job starts on a node whose set-up failed.
 run_commands set-up "$setup"
